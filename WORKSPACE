@@ -1,0 +1,17 @@
+workspace(name = "glinfer")
+
+# Stand-ins for what Bazel would otherwise download.
+[local_repository(
+    name = name,
+    path = "third_party/offline/" + name,
+) for name in [
+    "bazel_skylib",
+    "remote_coverage_tools",
+    "rules_cc",
+    "rules_java",
+    "rules_python",
+]]
+
+load("//third_party:dependencies.bzl", "glinfer_dependencies")
+
+glinfer_dependencies()
