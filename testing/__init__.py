@@ -1,0 +1,1 @@
+"""The harness that compares glinfer with the CPU interpreter of LiteRT."""
