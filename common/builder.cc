@@ -1,0 +1,465 @@
+#include "common/builder.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/evaluate.h"
+
+namespace glinfer {
+namespace {
+
+// Folding more than this while lowering would make a bad file slow to refuse.
+constexpr int64_t kMaxStaticElements = int64_t{1} << 24;
+
+Node MakeNode(Op op, DType type, Shape shape,
+              std::vector<NodeId> operands = {}) {
+  Node node;
+  node.op = op;
+  node.type = type;
+  node.shape = std::move(shape);
+  node.operands = std::move(operands);
+  return node;
+}
+
+bool Accepts(const FunctionInfo& info, DType type) {
+  if (info.domain != FunctionInfo::kArithmetic)
+    return info.on_floats != nullptr;
+  return (type == DType::kFloat32 && info.on_floats != nullptr) ||
+         (type == DType::kInt32 && info.on_integers != nullptr);
+}
+
+// Whether x `function` `operand` is always x.
+bool IsNeutral(Function function, const Node& operand) {
+  if (operand.op != Op::kFill) return false;
+  switch (function) {
+    case Function::kSub:
+      return operand.fill == 0;
+    case Function::kDiv:
+      return operand.fill == 1;
+    case Function::kAdd:
+    case Function::kMul:
+    case Function::kMin:
+    case Function::kMax:
+      return operand.fill == Identity(function, operand.type);
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+const Node& Value::node() const {
+  static const Node* const kEmpty = new Node;
+  return id_ < 0 ? *kEmpty : builder_->graph()[id_];
+}
+
+Shape Value::shape() const { return node().shape; }
+DType Value::type() const { return node().type; }
+int Value::rank() const { return node().rank(); }
+
+int Value::dim(int axis) const {
+  if (id_ < 0) return 1;
+  const int at = builder_->Axis(axis, rank());
+  return axis >= -rank() && axis < rank() ? node().shape[at] : 1;
+}
+
+bool Value::HasRank(int rank) const {
+  if (id_ >= 0 && node().rank() != rank) {
+    builder_->Fail(absl::InvalidArgumentError(absl::StrCat(
+        "expected a tensor of rank ", rank, ", got ", ToString(shape()))));
+  }
+  return node().rank() == rank;
+}
+
+Value Builder::Fail(absl::Status error) {
+  status_.Update(std::move(error));
+  return {this, -1};
+}
+
+template <typename... Parts>
+Value Builder::Invalid(const Parts&... parts) {
+  return Fail(absl::InvalidArgumentError(absl::StrCat(parts...)));
+}
+
+absl::Status Builder::TakeError() {
+  return std::exchange(status_, absl::OkStatus());
+}
+
+bool Builder::Usable(Value x) {
+  if (!x) Invalid("a required operand is missing");
+  return status_.ok();
+}
+
+bool Builder::Usable(const Shape& shape) {
+  Shape nonzero;
+  for (const int size : shape) {
+    if (size < 0)
+      Invalid("the shape ", ToString(shape), " has a negative size");
+    if (size > 0) nonzero.push_back(size);
+  }
+  if (Elements(nonzero) > kMaxElements) {
+    Invalid("the shape ", ToString(shape), " has too many elements");
+  }
+  return status_.ok();
+}
+
+Value Builder::Add(Node node) {
+  if (!Usable(node.shape)) return {this, -1};
+  if (Elements(node.shape) == 0 && node.op != Op::kInput) {
+    node = MakeNode(Op::kFill, node.type, node.shape);
+    node.fill = 0;
+  }
+  node.label = static_cast<int>(graph_.labels.size()) - 1;
+  return {this, graph_.Add(std::move(node))};
+}
+
+int Builder::Axis(int axis, int rank) {
+  if (axis >= -rank && axis < rank) return axis < 0 ? axis + rank : axis;
+  Invalid("axis ", axis, " is out of range for rank ", rank);
+  return 0;
+}
+
+void Builder::SetLabel(std::string label) {
+  graph_.labels.push_back(std::move(label));
+}
+
+void Builder::Output(Value x) {
+  if (Usable(x)) graph_.outputs.push_back(x.id());
+}
+
+void Builder::Check(Value failed, std::string message) {
+  const Value any =
+      ReduceLast(Function::kMax, Cast(failed, DType::kBool), failed.rank());
+  if (!Usable(any)) return;
+  if (const auto known = StaticValue(any)) {
+    if (known->front() != 0) Invalid(message);
+  } else {
+    graph_.checks.push_back({any.id(), std::move(message)});
+  }
+}
+
+absl::StatusOr<Graph> Builder::Build() && {
+  if (!status_.ok()) return status_;
+  return std::move(graph_);
+}
+
+Value Builder::Input(DType type, Shape shape) {
+  const Value x = Add(MakeNode(Op::kInput, type, std::move(shape)));
+  if (x) graph_.inputs.push_back(x.id());
+  return x;
+}
+
+Value Builder::Constant(DType type, Shape shape,
+                        std::shared_ptr<const void> data) {
+  if (Elements(shape) == 1) {
+    return Fill(type, std::move(shape), LoadElement(data.get(), type, 0));
+  }
+  Node node = MakeNode(Op::kConstant, type, std::move(shape));
+  node.data = std::move(data);
+  return Add(std::move(node));
+}
+
+Value Builder::BorrowedConstant(DType type, Shape shape, const void* data) {
+  return Constant(type, std::move(shape),
+                  std::shared_ptr<const void>(std::shared_ptr<void>(), data));
+}
+
+Value Builder::Constant(DType type, Shape shape,
+                        const std::vector<double>& values) {
+  if (Elements(shape) != static_cast<int64_t>(values.size())) {
+    return Invalid(values.size(), " values do not fill ", ToString(shape));
+  }
+  return Constant(type, std::move(shape), Encode(type, values));
+}
+
+Value Builder::Fill(DType type, Shape shape, double value) {
+  Node node = MakeNode(Op::kFill, type, std::move(shape));
+  node.fill = Convert(value, type);
+  return Add(std::move(node));
+}
+
+Value Builder::Parameter(int value) {
+  Node node = MakeNode(Op::kConstant, DType::kInt32, {});
+  node.data = std::make_shared<int32_t>(value);
+  node.is_parameter = true;
+  return Add(std::move(node));
+}
+
+Value Builder::Iota(Shape shape, Index index) {
+  if (index.is_constant()) {
+    return Fill(DType::kInt32, std::move(shape),
+                static_cast<double>(index.constant()));
+  }
+  Node node = MakeNode(Op::kIota, DType::kInt32, std::move(shape));
+  node.coords = {std::move(index)};
+  return Add(std::move(node));
+}
+
+bool Builder::IsStatic(Value x) const { return x && x.node().is_static; }
+
+std::optional<std::vector<double>> Builder::StaticValue(Value x) const {
+  if (!IsStatic(x) || Elements(x.shape()) > kMaxStaticElements) {
+    return std::nullopt;
+  }
+  return Evaluate(graph_, {}, {x.id()}).front();
+}
+
+Value Builder::Map(Function function, const std::vector<Operand>& operands) {
+  const FunctionInfo& info = Info(function);
+  if (static_cast<int>(operands.size()) != info.arity) {
+    return Invalid(info.name, " takes ", info.arity, " operands");
+  }
+  const size_t first = function == Function::kSelect ? 1 : 0;
+  DType type = DType::kFloat32;
+  Shape shape;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (operands[i].number) continue;
+    const Value x = operands[i].value;
+    if (!Usable(x)) return {this, -1};
+    if (i >= first) type = x.type();
+    const std::optional<Shape> both = BroadcastShapes(shape, x.shape());
+    if (!both) {
+      return Invalid("the shapes ", ToString(shape), " and ",
+                     ToString(x.shape()), " do not broadcast");
+    }
+    shape = *both;
+  }
+  if (!Accepts(info, type)) {
+    return Invalid(info.name, " is not defined on ", Name(type));
+  }
+  const bool compares = info.domain == FunctionInfo::kComparison;
+  Node node = MakeNode(Op::kMap, compares ? DType::kBool : type, shape);
+  node.function = function;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const DType wanted = i < first ? DType::kBool : type;
+    const Value x = operands[i].number
+                        ? Fill(wanted, shape, *operands[i].number)
+                        : Broadcast(operands[i].value, shape);
+    if (!Usable(x)) return {this, -1};
+    if (x.type() != wanted) {
+      return Invalid(info.name, " cannot mix ", Name(x.type()), " with ",
+                     Name(wanted));
+    }
+    node.operands.push_back(x.id());
+  }
+  if (info.arity == 2 && IsNeutral(function, graph_[node.operands[1]])) {
+    return {this, node.operands[0]};
+  }
+  return Add(std::move(node));
+}
+
+Value Builder::Cast(Value x, DType type) {
+  if (!Usable(x)) return {this, -1};
+  if (x.type() == type) return x;
+  if (x.node().op == Op::kFill) return Fill(type, x.shape(), *x.node().fill);
+  Node node = MakeNode(Op::kMap, type, x.shape(), {x.id()});
+  node.function = Function::kCast;
+  return Add(std::move(node));
+}
+
+Value Builder::Bitcast(Value x, DType type) {
+  if (!Usable(x)) return {this, -1};
+  if (x.type() == type) return x;
+  if (DeviceBits(x.type()) != 32 || DeviceBits(type) != 32) {
+    return Invalid("cannot take the bits of ", Name(x.type()), " as ",
+                   Name(type));
+  }
+  Node node = MakeNode(Op::kMap, type, x.shape(), {x.id()});
+  node.function = Function::kBitcast;
+  return Add(std::move(node));
+}
+
+Value Builder::View(Value x, Shape shape, Coords coords,
+                    std::optional<double> fill) {
+  return Gather(x, std::move(shape), {}, std::move(coords), fill);
+}
+
+Index Builder::Lookup(const Shape& shape, int j) {
+  return Index::Variable(static_cast<int>(shape.size()) + j, -kMaxLookup,
+                         kMaxLookup);
+}
+
+Value Builder::Gather(Value x, Shape shape, const std::vector<Value>& lookups,
+                      Coords coords, std::optional<double> fill) {
+  if (!Usable(x) || !Usable(shape)) return {this, -1};
+  const Shape source = x.shape();
+  if (coords.size() != source.size()) {
+    return Invalid("expected a tensor of rank ", coords.size(), ", got ",
+                   ToString(source));
+  }
+  if (Elements(source) == 0) return Fill(x.type(), shape, fill.value_or(0));
+  Node node = MakeNode(Op::kView, x.type(), shape, {x.id()});
+  for (const Value lookup : lookups) {
+    const Value spread = Broadcast(lookup, shape);
+    if (!Usable(spread)) return {this, -1};
+    if (spread.type() != DType::kInt32) {
+      return Invalid("indices must be int32, not ", Name(spread.type()));
+    }
+    node.operands.push_back(spread.id());
+  }
+  for (size_t i = 0; i < coords.size(); ++i) {
+    if (coords[i].Within(source[i])) continue;
+    if (fill) {
+      node.fill = Convert(*fill, x.type());
+    } else {
+      coords[i] = Clamp(coords[i], 0, source[i] - 1);
+    }
+  }
+  if (!node.fill && x.node().op == Op::kFill) {
+    return Fill(x.type(), shape, *x.node().fill);
+  }
+  if (shape == source && coords == Axes(shape)) return x;
+  node.coords = std::move(coords);
+  return Add(std::move(node));
+}
+
+Value Builder::Reshape(Value x, Shape shape) {
+  if (!Usable(x) || !Usable(shape)) return {this, -1};
+  if (Elements(shape) != Elements(x.shape())) {
+    return Invalid("cannot reshape ", ToString(x.shape()), " to ",
+                   ToString(shape));
+  }
+  if (shape == x.shape()) return x;
+  Coords coords = Unflatten(Flatten(Axes(shape), shape), x.shape());
+  return View(x, std::move(shape), std::move(coords));
+}
+
+Value Builder::Transpose(Value x, const std::vector<int>& order) {
+  std::vector<int> axes(x.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  if (!std::is_permutation(order.begin(), order.end(), axes.begin(),
+                           axes.end())) {
+    return Invalid(ToString(order), " is not an order of the axes of ",
+                   ToString(x.shape()));
+  }
+  Shape shape;
+  for (const int axis : order) shape.push_back(x.dim(axis));
+  const Coords at = Axes(shape);
+  Coords coords(order.size());
+  for (size_t i = 0; i < order.size(); ++i) coords[order[i]] = at[i];
+  return View(x, std::move(shape), std::move(coords));
+}
+
+Value Builder::Broadcast(Value x, Shape shape) {
+  if (!Usable(x)) return {this, -1};
+  if (BroadcastShapes(x.shape(), shape) != shape) {
+    return Invalid("cannot broadcast ", ToString(x.shape()), " to ",
+                   ToString(shape));
+  }
+  Coords coords = Axes(shape);
+  coords.erase(coords.begin(), coords.end() - x.rank());
+  for (int i = 0; i < x.rank(); ++i) {
+    if (x.dim(i) == 1) coords[i] = 0;
+  }
+  return View(x, std::move(shape), std::move(coords));
+}
+
+Value Builder::Slice(Value x, int axis, int start, int size) {
+  axis = Axis(axis, x.rank());
+  if (!Usable(x)) return {this, -1};
+  Shape shape = x.shape();
+  if (start < 0 || size < 0 || int64_t{start} + size > shape[axis]) {
+    return Invalid("cannot take ", size, " elements from ", start, " on axis ",
+                   axis, " of ", ToString(shape));
+  }
+  shape[axis] = size;
+  Coords coords = Axes(shape);
+  coords[axis] = coords[axis] + start;
+  return View(x, std::move(shape), std::move(coords));
+}
+
+Value Builder::Concat(const std::vector<Value>& parts, int axis) {
+  if (parts.empty()) return Invalid("there is nothing to concatenate");
+  Node node = MakeNode(Op::kConcat, parts[0].type(), parts[0].shape());
+  node.axis = axis = Axis(axis, parts[0].rank());
+  int64_t total = 0;
+  for (const Value part : parts) {
+    if (!Usable(part)) return {this, -1};
+    if (part.rank() == node.rank()) node.shape[axis] = part.dim(axis);
+    total += node.shape[axis];
+    if (part.shape() != node.shape || part.type() != node.type ||
+        total > INT32_MAX) {
+      return Invalid("cannot concatenate ", Name(node.type),
+                     ToString(parts[0].shape()), " with ", Name(part.type()),
+                     ToString(part.shape()), " on axis ", axis);
+    }
+    if (part.dim(axis) > 0) node.operands.push_back(part.id());
+  }
+  if (node.operands.size() == 1) return {this, node.operands[0]};
+  node.shape[axis] = static_cast<int>(total);
+  return Add(std::move(node));
+}
+
+Value Builder::Reduce(Function fold, Value x, const std::vector<int>& axes,
+                      bool keep_dims) {
+  std::vector<int> folded;
+  folded.reserve(axes.size());
+  for (const int axis : axes) folded.push_back(Axis(axis, x.rank()));
+  if (!Usable(x)) return {this, -1};
+  Shape shape;
+  Shape inner;
+  std::vector<int> position;  // Of each axis of x; negative in `inner`.
+  for (int i = 0; i < x.rank(); ++i) {
+    if (std::count(folded.begin(), folded.end(), i) == 0) {
+      position.push_back(static_cast<int>(shape.size()));
+      shape.push_back(x.dim(i));
+    } else {
+      inner.push_back(x.dim(i));
+      position.push_back(-static_cast<int>(inner.size()));
+      if (keep_dims) shape.push_back(1);
+    }
+  }
+  const int kept = static_cast<int>(shape.size());
+  shape.insert(shape.end(), inner.begin(), inner.end());
+  const Coords at = Axes(shape);
+  Coords coords;
+  for (const int p : position) coords.push_back(at[p < 0 ? kept - p - 1 : p]);
+  return ReduceLast(fold, View(x, shape, coords),
+                    static_cast<int>(inner.size()));
+}
+
+Value Builder::ReduceLast(Function fold, Value x, int count) {
+  if (!Usable(x)) return {this, -1};
+  if (count > x.rank() || !Accepts(Info(fold), x.type())) {
+    return Invalid("cannot fold ", count, " axes of ", Name(x.type()),
+                   ToString(x.shape()), " by ", Info(fold).name);
+  }
+  Shape shape = x.shape();
+  shape.resize(x.rank() - count);
+  if (Elements(x.shape()) == 0) {
+    return Fill(x.type(), shape, Identity(fold, x.type()));
+  }
+  if (Elements(x.shape()) == Elements(shape)) return Reshape(x, shape);
+  Node node = MakeNode(Op::kReduce, x.type(), shape, {x.id()});
+  node.function = fold;
+  return Add(std::move(node));
+}
+
+Value Builder::Contract(Value a, Value b, int count) {
+  return ReduceLast(Function::kAdd, Map(Function::kMul, {a, b}), count);
+}
+
+std::optional<Shape> BroadcastShapes(const Shape& a, const Shape& b) {
+  if (a.size() < b.size()) return BroadcastShapes(b, a);
+  Shape shape = a;
+  for (size_t i = 0; i < b.size(); ++i) {
+    int& size = shape[a.size() - b.size() + i];
+    if (size == 1) {
+      size = b[i];
+    } else if (b[i] != 1 && b[i] != size) {
+      return std::nullopt;
+    }
+  }
+  return shape;
+}
+
+Value Apply(Function function, const std::vector<Operand>& operands) {
+  for (const Operand& operand : operands) {
+    if (operand.value) return operand.value.builder().Map(function, operands);
+  }
+  return {};
+}
+
+}  // namespace glinfer

@@ -1,0 +1,217 @@
+// Builds a Graph from formulas over Values.
+//
+// The builder keeps its first error, and every later step then gives an empty
+// Value, so a lowering needs no checks between steps. Nothing is computed here:
+// views and elementwise maps cost nothing until the compiler decides what to
+// store. A 1-D convolution of x[n, w, ci] with f[co, k, ci], for example:
+//
+//   const Shape all = {n, out_w, co, k, ci};  // Kept axes, then summed ones.
+//   const Coords i = Axes(all);
+//   g.Contract(g.View(x, all, {i[0], i[1] * stride + i[3] - pad, i[4]}, 0),
+//              g.View(f, all, {i[2], i[3], i[4]}), 2);
+
+#ifndef GLINFER_COMMON_BUILDER_H_
+#define GLINFER_COMMON_BUILDER_H_
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/graph.h"
+
+namespace glinfer {
+
+class Builder;
+
+// A handle to a node, valid as long as its builder is.
+class Value {
+ public:
+  Value() = default;
+
+  // False for a default Value and for the result of a failed step, both of
+  // which look like a float32 scalar.
+  explicit operator bool() const { return id_ >= 0; }
+  NodeId id() const { return id_; }
+  Builder& builder() const { return *builder_; }
+
+  Shape shape() const;
+  DType type() const;
+  int rank() const;
+  // Negative axes count from the end. A bad axis fails the builder and gives 1.
+  int dim(int axis) const;
+  // Likewise fails, and gives ones, unless the rank is N.
+  template <int N>
+  std::array<int, N> dims() const {
+    std::array<int, N> sizes;
+    const bool fits = HasRank(N);
+    for (int i = 0; i < N; ++i) sizes[i] = fits ? dim(i) : 1;
+    return sizes;
+  }
+
+ private:
+  friend class Builder;
+  Value(Builder* builder, NodeId id) : builder_(builder), id_(id) {}
+  const Node& node() const;
+  bool HasRank(int rank) const;
+
+  Builder* builder_ = nullptr;
+  NodeId id_ = -1;
+};
+
+// A Value, or a number that takes the type of the Value beside it.
+struct Operand {
+  Operand(Value v) : value(v) {}    // NOLINT(google-explicit-constructor)
+  Operand(double n) : number(n) {}  // NOLINT(google-explicit-constructor)
+
+  Value value;
+  std::optional<double> number;
+};
+
+class Builder {
+ public:
+  // The most elements in a value, including one that is never stored.
+  static constexpr int64_t kMaxElements = int64_t{1} << 44;
+
+  Builder() = default;
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+
+  // ---- Errors and results.
+
+  const absl::Status& status() const { return status_; }
+  // Keeps `error` if it is the first, and returns an empty Value.
+  Value Fail(absl::Status error);
+  // Returns the error and forgets it, so that building can go on.
+  absl::Status TakeError();
+
+  // Names the nodes that are added from now on, for profiles and drawings.
+  void SetLabel(std::string label);
+  void Output(Value x);
+  // A run in which any element of the bool `failed` is true ends in an error
+  // with `message`. If that is known now, the builder fails.
+  void Check(Value failed, std::string message);
+
+  const Graph& graph() const { return graph_; }
+  absl::StatusOr<Graph> Build() &&;
+
+  // ---- Sources.
+
+  Value Input(DType type, Shape shape);
+  // Row-major data, which need not be aligned.
+  Value Constant(DType type, Shape shape, std::shared_ptr<const void> data);
+  // Borrows `data`, which must outlive every use of the graph.
+  Value BorrowedConstant(DType type, Shape shape, const void* data);
+  Value Constant(DType type, Shape shape, const std::vector<double>& values);
+  Value Fill(DType type, Shape shape, double value);
+  Value Scalar(DType type, double value) { return Fill(type, {}, value); }
+  // An int32 scalar that shaders read from memory, so that the steps of an
+  // unrolled loop, which differ only in it, share one program.
+  Value Parameter(int value);
+  // The int32 value of `index`, which is over Axes(shape).
+  Value Iota(Shape shape, Index index);
+
+  // Whether `x` is known without running, and if so its elements.
+  bool IsStatic(Value x) const;
+  std::optional<std::vector<double>> StaticValue(Value x) const;
+
+  // ---- Elementwise. Operands broadcast as in NumPy, and share one type.
+  // Arithmetic is in float32 or int32: Cast the narrow types first.
+
+  Value Map(Function function, const std::vector<Operand>& operands);
+  // Floats truncate toward zero, and must fit an integer type. Integers wrap.
+  Value Cast(Value x, DType type);
+  // Between float32 and int32.
+  Value Bitcast(Value x, DType type);
+
+  // ---- Movement.
+
+  // result[i] = x[coords(i)], where `coords` is over Axes(shape). Outside `x`
+  // the result is `fill`; without one, coordinates are clamped into `x`.
+  Value View(Value x, Shape shape, Coords coords,
+             std::optional<double> fill = std::nullopt);
+  // A View whose coordinates may also use Lookup(shape, j): the element of the
+  // int32 `lookups[j]`, broadcast to `shape`. It never reads outside `x`.
+  Value Gather(Value x, Shape shape, const std::vector<Value>& lookups,
+               Coords coords, std::optional<double> fill = std::nullopt);
+  static Index Lookup(const Shape& shape, int j);
+
+  Value Reshape(Value x, Shape shape);
+  // Axis i of the result is axis order[i] of `x`.
+  Value Transpose(Value x, const std::vector<int>& order);
+  Value Broadcast(Value x, Shape shape);
+  // `size` elements along `axis`, from `start`.
+  Value Slice(Value x, int axis, int start, int size);
+  Value Concat(const std::vector<Value>& parts, int axis);
+
+  // ---- Folds, by kAdd, kMul, kMin or kMax.
+
+  Value Reduce(Function fold, Value x, const std::vector<int>& axes,
+               bool keep_dims = false);
+  // Folds the last `count` axes.
+  Value ReduceLast(Function fold, Value x, int count);
+  // Sums a * b over the last `count` axes. It is fastest when the last kept
+  // axis, and the last summed one, are innermost in what they index.
+  Value Contract(Value a, Value b, int count);
+
+  // `axis` as a number in [0, rank). A bad one fails the builder and gives 0.
+  int Axis(int axis, int rank);
+
+ private:
+  bool Usable(Value x);
+  bool Usable(const Shape& shape);
+  Value Add(Node node);
+  template <typename... Parts>
+  Value Invalid(const Parts&... parts);
+
+  Graph graph_;
+  absl::Status status_;
+};
+
+// The shape that both broadcast to, if there is one.
+std::optional<Shape> BroadcastShapes(const Shape& a, const Shape& b);
+
+// Builder::Map on the builder of the operands, one of which is a Value.
+Value Apply(Function function, const std::vector<Operand>& operands);
+
+inline Value operator+(Operand a, Operand b) {
+  return Apply(Function::kAdd, {a, b});
+}
+inline Value operator-(Operand a, Operand b) {
+  return Apply(Function::kSub, {a, b});
+}
+inline Value operator*(Operand a, Operand b) {
+  return Apply(Function::kMul, {a, b});
+}
+inline Value operator/(Operand a, Operand b) {
+  return Apply(Function::kDiv, {a, b});
+}
+inline Value operator-(Value a) { return Apply(Function::kNeg, {a}); }
+inline Value Min(Operand a, Operand b) { return Apply(Function::kMin, {a, b}); }
+inline Value Max(Operand a, Operand b) { return Apply(Function::kMax, {a, b}); }
+inline Value Clamp(Value x, Operand lo, Operand hi) {
+  return Min(Max(x, lo), hi);
+}
+inline Value Equal(Operand a, Operand b) {
+  return Apply(Function::kEqual, {a, b});
+}
+inline Value Less(Operand a, Operand b) {
+  return Apply(Function::kLess, {a, b});
+}
+inline Value LessEqual(Operand a, Operand b) {
+  return Apply(Function::kLessEqual, {a, b});
+}
+inline Value And(Value a, Value b) { return Min(a, b); }
+inline Value Or(Value a, Value b) { return Max(a, b); }
+inline Value Not(Value a) { return Equal(a, 0); }
+// Two numbers are taken as float32.
+inline Value Select(Value condition, Operand a, Operand b) {
+  return Apply(Function::kSelect, {condition, a, b});
+}
+
+}  // namespace glinfer
+
+#endif  // GLINFER_COMMON_BUILDER_H_

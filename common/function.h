@@ -1,0 +1,77 @@
+// The scalar functions of a Map, each defined once for the host and for GLSL.
+
+#ifndef GLINFER_COMMON_FUNCTION_H_
+#define GLINFER_COMMON_FUNCTION_H_
+
+#include <cstdint>
+
+namespace glinfer {
+
+enum class Function : uint8_t {
+  // float32 or int32. Integers wrap, and dividing them by zero gives zero.
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,  // Integers round toward zero.
+  kFloorDiv,
+  kFloorMod,
+  kPow,
+  kNeg,
+  kAbs,
+  kSign,
+  // float32.
+  kFloor,
+  kCeil,
+  kRoundEven,
+  kRoundAway,  // Ties go away from zero.
+  kSqrt,
+  kRsqrt,
+  kExp,
+  kLog,
+  kSin,
+  kCos,
+  kAtan2,
+  kTanh,
+  kLogistic,
+  kErf,
+  // int32.
+  kBitAnd,
+  kBitOr,
+  kBitXor,
+  kShiftLeft,   // By 0 to 31 bits.
+  kShiftRight,  // Likewise; keeps the sign.
+  kMulHigh,     // The upper half of the 64-bit product.
+  // Any type. On bool, kMin is "and" and kMax is "or".
+  kMin,
+  kMax,
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessEqual,
+  kSelect,  // a ? b : c, where a is bool.
+  // Made by Builder::Cast and Builder::Bitcast, and defined by the two types.
+  kCast,
+  kBitcast,
+};
+
+struct FunctionInfo {
+  enum Domain : uint8_t { kArithmetic, kAnyType, kComparison };
+
+  const char* name;
+  int arity;
+  Domain domain;
+  int cost;  // In multiply-adds, roughly.
+  // Null where the function is not defined. The GLSL is over vec4 or ivec4
+  // operands a, b and c: an expression that names them $a, $b and $c, or else
+  // the body of a function. A bool is a float that is 0 or 1.
+  double (*on_floats)(double a, double b, double c);
+  const char* float_glsl;
+  int64_t (*on_integers)(int64_t a, int64_t b, int64_t c);
+  const char* integer_glsl;
+};
+
+const FunctionInfo& Info(Function function);
+
+}  // namespace glinfer
+
+#endif  // GLINFER_COMMON_FUNCTION_H_

@@ -1,0 +1,93 @@
+#include "common/graph.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/base/casts.h"
+#include "absl/strings/str_cat.h"
+
+namespace glinfer {
+
+NodeId Graph::Add(Node node) {
+  const int64_t elements = Elements(node.shape);
+  int64_t most = 0;
+  int64_t total = 0;
+  node.is_static = node.op != Op::kInput && !node.is_parameter;
+  for (const NodeId operand : node.operands) {
+    node.is_static = node.is_static && nodes[operand].is_static;
+    most = std::max(most, nodes[operand].support);
+    total += nodes[operand].support;
+  }
+  const bool is_data = node.op == Op::kInput || node.op == Op::kConstant ||
+                       node.op == Op::kReduce;
+  node.support = is_data
+                     ? elements
+                     : std::min(elements, node.op == Op::kMap ? most : total);
+  nodes.push_back(std::move(node));
+  return size() - 1;
+}
+
+Shape ReducedShape(const Graph& graph, const Node& reduce) {
+  const Shape& all = graph[reduce.operands[0]].shape;
+  return {all.begin() + reduce.rank(), all.end()};
+}
+
+double Identity(Function fold, DType type) {
+  if (fold == Function::kMin) return Highest(type);
+  if (fold == Function::kMax) return Lowest(type);
+  return fold == Function::kMul ? 1 : 0;
+}
+
+double Expansion(const Graph& graph, const Node& view) {
+  return static_cast<double>(Elements(view.shape)) /
+         static_cast<double>(Elements(graph[view.operands[0]].shape));
+}
+
+std::vector<bool> Ancestors(const Graph& graph,
+                            const std::vector<NodeId>& roots) {
+  std::vector<bool> marked(graph.size());
+  std::vector<NodeId> pending = roots;
+  while (!pending.empty()) {
+    const NodeId id = pending.back();
+    pending.pop_back();
+    if (marked[id]) continue;
+    marked[id] = true;
+    pending.insert(pending.end(), graph[id].operands.begin(),
+                   graph[id].operands.end());
+  }
+  return marked;
+}
+
+uint64_t HashOf(const Node& node) {
+  uint64_t hash = 0;
+  for (const int part :
+       {static_cast<int>(node.op), static_cast<int>(node.type),
+        static_cast<int>(node.function), node.axis, node.rank()}) {
+    hash = MixHash(hash, part);
+  }
+  for (const int size : node.shape) hash = MixHash(hash, size);
+  for (const Index& index : node.coords) hash = MixHash(hash, index.hash());
+  return node.fill ? MixHash(hash, absl::bit_cast<uint64_t>(*node.fill)) : hash;
+}
+
+std::string ToString(const Graph& graph, NodeId id) {
+  static constexpr const char* kNames[] = {
+      "input", "constant", "fill", "iota", "", "view", "concat", "reduce_"};
+  const Node& node = graph[id];
+  std::string text =
+      absl::StrCat("%", id, " = ", kNames[static_cast<int>(node.op)]);
+  if (node.op == Op::kMap || node.op == Op::kReduce) {
+    text += Info(node.function).name;
+  }
+  const char* separator = "";
+  const auto append = [&](const auto&... parts) {
+    absl::StrAppend(&text, std::exchange(separator, ", "), parts...);
+  };
+  text += "(";
+  for (const NodeId operand : node.operands) append("%", operand);
+  for (const Index& index : node.coords) append(index.ToString());
+  if (node.fill) append("fill ", *node.fill);
+  return absl::StrCat(text, ") ", Name(node.type), ToString(node.shape));
+}
+
+}  // namespace glinfer

@@ -1,0 +1,101 @@
+// The op graph: every model, conversion and resize is a list of these nodes.
+
+#ifndef GLINFER_COMMON_GRAPH_H_
+#define GLINFER_COMMON_GRAPH_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/function.h"
+#include "common/index.h"
+#include "common/types.h"
+
+namespace glinfer {
+
+using NodeId = int;
+
+// A view clamps its lookups to this size, so that sums of them cannot overflow.
+constexpr int64_t kMaxLookup = (int64_t{1} << 29) - 1;
+
+enum class Op : uint8_t {
+  kInput,
+  kConstant,  // `data`, row-major.
+  kFill,      // `fill` everywhere.
+  kIota,      // The value of `coords[0]`.
+  kMap,       // `function` of operands that have the node's shape.
+  kView,      // operands[0] at `coords`. The other operands are lookups.
+  kConcat,    // The operands, end to end along `axis`.
+  kReduce,    // Folds, with `function`, the operand's axes past the node's own.
+};
+
+struct Node {
+  Op op = Op::kFill;
+  DType type = DType::kFloat32;
+  Shape shape;
+  std::vector<NodeId> operands;
+
+  Function function = Function::kAdd;
+  // Variable i is the node's axis i. In a view, variable rank + j is the value
+  // of lookup j, an int32 operand that has the node's shape.
+  Coords coords;
+  // What a view gives outside its source. Without it, coords stay inside.
+  std::optional<double> fill;
+  int axis = 0;
+  std::shared_ptr<const void> data;
+  // A constant that is neither folded nor written into shader text.
+  bool is_parameter = false;
+
+  // Whether the value is the same in every run.
+  bool is_static = false;
+  // About how many distinct numbers the value is made from. It is far below
+  // the element count in the operand of a convolution, which is never stored.
+  int64_t support = 0;
+  int label = -1;  // In Graph::labels.
+
+  int rank() const { return static_cast<int>(shape.size()); }
+};
+
+struct Graph {
+  // A scalar bool that is true after a run on bad data.
+  struct Check {
+    NodeId failed;
+    std::string message;
+  };
+
+  // Appends a node, and works out `is_static` and `support` for it.
+  NodeId Add(Node node);
+  const Node& operator[](NodeId id) const { return nodes[id]; }
+  int size() const { return static_cast<int>(nodes.size()); }
+
+  std::vector<Node> nodes;  // Operands come before their users.
+  std::vector<NodeId> inputs;
+  std::vector<NodeId> outputs;
+  std::vector<Check> checks;
+  std::vector<std::string> labels;  // For people; never part of a shader.
+};
+
+// The sizes of the axes that a kReduce folds.
+Shape ReducedShape(const Graph& graph, const Node& reduce);
+
+// The value that `fold` (add, mul, min or max) starts from.
+double Identity(Function fold, DType type);
+
+// How often a view reads each element of its source, on average.
+double Expansion(const Graph& graph, const Node& view);
+
+// Marks `roots` and all that they are computed from.
+std::vector<bool> Ancestors(const Graph& graph,
+                            const std::vector<NodeId>& roots);
+
+// Covers what a node computes from its operands, but not a constant's data.
+uint64_t HashOf(const Node& node);
+
+// One line, such as "%7 = add(%3, %6) float32[1, 8]".
+std::string ToString(const Graph& graph, NodeId id);
+
+}  // namespace glinfer
+
+#endif  // GLINFER_COMMON_GRAPH_H_
