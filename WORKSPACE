@@ -15,3 +15,10 @@ workspace(name = "glinfer")
 load("//third_party:dependencies.bzl", "glinfer_dependencies")
 
 glinfer_dependencies()
+
+# Only the portable configurations of .bazelrc use this.
+new_local_repository(
+    name = "portable_abseil",
+    build_file = "//third_party/portable:abseil.BUILD.bazel",
+    path = "build/portable/abseil",
+)
