@@ -1,0 +1,111 @@
+#include "cli/files.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+
+namespace glinfer::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uintmax_t kMaxFileBytes = uintmax_t{2} << 30;
+constexpr size_t kMaxNameBytes = 120;
+
+using Stream = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+absl::Status Write(const std::string& path, const File& file) {
+  Stream stream(std::fopen(path.c_str(), "wbx"), std::fclose);
+  if (stream == nullptr ||
+      std::fwrite(file.bytes.data(), 1, file.bytes.size(), stream.get()) !=
+          file.bytes.size() ||
+      std::fclose(stream.release()) != 0) {
+    return absl::ErrnoToStatus(errno, absl::StrCat("cannot write ", file.path));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadFile(const std::string& path) {
+  const std::string failure = absl::StrCat("cannot read ", path);
+  std::error_code error;
+  const uintmax_t size = fs::file_size(path, error);
+  if (error) return absl::ErrnoToStatus(error.value(), failure);
+  if (size > kMaxFileBytes) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(path, " has ", size, " bytes; the limit is 2 GiB"));
+  }
+  std::string bytes(size, '\0');
+  const Stream stream(std::fopen(path.c_str(), "rb"), std::fclose);
+  if (stream == nullptr) return absl::ErrnoToStatus(errno, failure);
+  bytes.resize(std::fread(bytes.data(), 1, size, stream.get()));
+  if (std::ferror(stream.get())) return absl::ErrnoToStatus(errno, failure);
+  return bytes;
+}
+
+absl::Status InFile(absl::string_view path, const absl::Status& status) {
+  return absl::Status(status.code(),
+                      absl::StrCat(path, ": ", status.message()));
+}
+
+std::string FileNames::Make(absl::string_view text) {
+  // Cuts before a whole UTF-8 character.
+  size_t length = std::min(text.size(), kMaxNameBytes);
+  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) {
+    --length;
+  }
+  std::string stem(text.substr(0, length));
+  for (char& c : stem) {
+    const bool plain = absl::ascii_isalnum(c) || !absl::ascii_isascii(c) ||
+                       c == ' ' || c == '-' || c == '.';
+    if (!plain) c = '_';
+  }
+  if (stem.empty() || stem[0] == '.' || stem[0] == '-') stem.insert(0, "_");
+
+  std::string name = stem;
+  for (int n = 2; !taken_.insert(absl::AsciiStrToLower(name)).second; ++n) {
+    name = absl::StrCat(stem, "_", n);
+  }
+  return name;
+}
+
+absl::Status WriteFiles(const std::vector<File>& files) {
+  std::vector<std::string> drafts;
+  const absl::Cleanup remove_drafts = [&drafts] {
+    for (const std::string& draft : drafts) std::remove(draft.c_str());
+  };
+  for (const File& file : files) {
+    const fs::path folder = fs::path(file.path).parent_path();
+    std::error_code error;
+    if (!folder.empty()) fs::create_directories(folder, error);
+    if (error) {
+      return absl::ErrnoToStatus(
+          error.value(), absl::StrCat("cannot create ", folder.string()));
+    }
+    if (const auto kind = fs::status(file.path, error);
+        fs::exists(kind) && !fs::is_regular_file(kind)) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "cannot write ", file.path, ": it exists and is not a plain file"));
+    }
+    drafts.push_back(absl::StrCat(file.path, ".", getpid(), ".part"));
+    RETURN_IF_ERROR(Write(drafts.back(), file));
+  }
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (std::rename(drafts[i].c_str(), files[i].path.c_str()) != 0) {
+      return absl::ErrnoToStatus(errno,
+                                 absl::StrCat("cannot write ", files[i].path));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace glinfer::cli

@@ -1,0 +1,42 @@
+// Reading the user's files and writing results.
+
+#ifndef GLINFER_CLI_FILES_H_
+#define GLINFER_CLI_FILES_H_
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace glinfer::cli {
+
+// Reads a whole file of at most 2 GiB.
+absl::StatusOr<std::string> ReadFile(const std::string& path);
+
+// Puts `path` before the message of an error.
+absl::Status InFile(absl::string_view path, const absl::Status& status);
+
+// Turns any text into file names that stay inside one folder and differ from
+// each other, even on a file system that ignores case.
+class FileNames {
+ public:
+  std::string Make(absl::string_view text);
+
+ private:
+  std::set<std::string> taken_;
+};
+
+struct File {
+  std::string path;
+  std::string bytes;
+};
+
+// Writes the files and any folders that they need. All are complete on disk
+// before the first takes its name, so a failure leaves no half-written file.
+absl::Status WriteFiles(const std::vector<File>& files);
+
+}  // namespace glinfer::cli
+
+#endif  // GLINFER_CLI_FILES_H_

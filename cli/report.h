@@ -1,0 +1,57 @@
+// What a command prints. Results go to stdout, as text or as JSON from the
+// same description; messages and progress go to stderr.
+
+#ifndef GLINFER_CLI_REPORT_H_
+#define GLINFER_CLI_REPORT_H_
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+
+namespace glinfer::cli {
+
+// An empty cell is null in JSON. Beware that a string literal would become a
+// bool if bool were an alternative here.
+using Cell = std::variant<std::monostate, std::string, int64_t, double,
+                          std::vector<int64_t>>;
+
+struct Table {
+  std::vector<std::string> columns;
+  std::vector<std::vector<Cell>> rows = {};
+};
+
+// Keys are in snake_case, and end in their unit if they have one.
+class Report {
+ public:
+  void Add(std::string key, Cell value);
+  void Add(std::string key, Table table);
+
+  // Aligned, for people. Empty tables are left out.
+  std::string Text() const;
+  // One object on one line. A table is a list of objects.
+  std::string Json() const;
+
+  void Print(bool json) const;
+
+ private:
+  std::vector<std::pair<std::string, std::variant<Cell, Table>>> entries_;
+};
+
+// Replaces control characters, so that users' text stays on its line and
+// cannot steer the terminal.
+std::string Printable(absl::string_view text);
+
+// Prints one line to stderr.
+void Note(absl::string_view message);
+
+// Draws a bar on stderr if that is a terminal. Other output erases it.
+void ShowProgress(double fraction, absl::string_view caption);
+void EraseProgress();
+
+}  // namespace glinfer::cli
+
+#endif  // GLINFER_CLI_REPORT_H_
