@@ -35,9 +35,10 @@ int64_t IntegerPow(int64_t base, int64_t exponent) {
 #define QUOTIENT                                                \
   "ivec4 q = ivec4(uvec4(abs(a)) / max(uvec4(abs(b)), 1u)) *\n" \
   "    sign(a) * sign(b);\n"
-#define FLOOR_QUOTIENT                                           \
-  QUOTIENT "q -= ivec4(notEqual(q * b, a)) & ((a ^ b) >> 31) & " \
-           "sign(abs(b));\n"
+#define FLOOR_QUOTIENT                                      \
+  QUOTIENT                                                  \
+      "q -= ivec4(notEqual(q * b, a)) & ((a ^ b) >> 31) & " \
+      "sign(abs(b));\n"
 
 // Drivers lose accuracy far from zero, so reduce the angle in two exact steps.
 #define REDUCED_ANGLE                      \

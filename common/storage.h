@@ -1,0 +1,26 @@
+// Where a tensor lives on the GPU, and in what order.
+
+#ifndef GLINFER_COMMON_STORAGE_H_
+#define GLINFER_COMMON_STORAGE_H_
+
+#include <cstdint>
+
+namespace glinfer {
+
+enum class Memory : uint8_t {
+  kBuffer,
+  kTexture,          // Two-dimensional RGBA.
+  kExternalTexture,  // An OES texture, which can only be read.
+};
+
+// Every storage is a run of texels, each of four elements. A texture holds
+// them in rows, so an RGBA image is a [height, width, 4] tensor as it stands.
+struct Storage {
+  Memory memory = Memory::kBuffer;
+  int width = 0;            // Texels in a row of a texture.
+  bool normalized = false;  // The texture holds uint8 as RGBA8, not RGBA8UI.
+};
+
+}  // namespace glinfer
+
+#endif  // GLINFER_COMMON_STORAGE_H_
