@@ -1,0 +1,197 @@
+#include "ops/options.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "flatbuffers/flexbuffers.h"
+#include "ops/flat_table.h"
+
+namespace glinfer::ops {
+namespace {
+
+constexpr int kStructListCapacity = 8;
+
+// Reads the members of a C struct in order, each at its natural alignment.
+// Members past `size` read as zero.
+class StructCursor {
+ public:
+  StructCursor(const void* data, size_t size)
+      : data_(static_cast<const uint8_t*>(data)), size_(size) {}
+
+  template <typename T>
+  T Next() {
+    offset_ = (offset_ + alignof(T) - 1) / alignof(T) * alignof(T);
+    T value{};
+    if (offset_ + sizeof(T) <= size_) {
+      std::memcpy(&value, data_ + offset_, sizeof(T));
+    }
+    offset_ += sizeof(T);
+    return value;
+  }
+
+ private:
+  const uint8_t* data_;
+  size_t size_;
+  size_t offset_ = 0;
+};
+
+std::vector<double> One(double value) { return {value}; }
+
+template <typename T>
+std::vector<double> Many(const std::vector<T>& values) {
+  return {values.begin(), values.end()};
+}
+
+std::vector<double> ReadMember(Field::Kind kind, StructCursor& cursor) {
+  switch (kind) {
+    case Field::kBool:
+      return One(cursor.Next<uint8_t>() != 0 ? 1 : 0);
+    case Field::kInt:
+    case Field::kEnum:
+      return One(cursor.Next<int32_t>());
+    case Field::kMode:
+      return One(cursor.Next<int32_t>() - 1.0);
+    case Field::kFloat:
+      return One(cursor.Next<float>());
+    case Field::kInts: {
+      std::vector<double> values(kStructListCapacity);
+      for (double& value : values) value = cursor.Next<int32_t>();
+      values.resize(std::clamp(cursor.Next<int32_t>(), 0, kStructListCapacity));
+      return values;
+    }
+    case Field::kFloats: {
+      const int count = cursor.Next<int32_t>();
+      const auto* values = cursor.Next<const float*>();
+      return {values, values + count};
+    }
+    case Field::kUnused:
+      break;
+  }
+  return {};
+}
+
+Options ReadMembers(const OptionsFormat& format, StructCursor cursor) {
+  Options options;
+  for (const Field& field : format.fields) {
+    options.Set(field.name, ReadMember(field.kind, cursor));
+  }
+  return options;
+}
+
+std::vector<double> ReadField(const Field& field, const FlatTable& table) {
+  const int slot = field.slot;
+  if (!table.Has(slot)) {
+    const bool list =
+        field.kind == Field::kInts || field.kind == Field::kFloats;
+    return list ? std::vector<double>() : One(field.omitted);
+  }
+  switch (field.kind) {
+    case Field::kBool:
+    case Field::kEnum:
+    case Field::kMode:
+      return One(table.Scalar<uint8_t>(slot));
+    case Field::kInt:
+      return One(table.Scalar<int32_t>(slot));
+    case Field::kFloat:
+      return One(table.Scalar<float>(slot));
+    case Field::kInts:
+      return Many(table.Vector<int32_t>(slot));
+    case Field::kFloats:
+      return Many(table.Vector<float>(slot));
+    case Field::kUnused:
+      break;
+  }
+  return {};
+}
+
+absl::StatusOr<Options> ReadFlexMap(const OptionsFormat& format,
+                                    absl::Span<const uint8_t> bytes) {
+  // The copy is aligned, and ends with a zero for keys that lack their own.
+  std::vector<uint8_t> copy(bytes.begin(), bytes.end());
+  copy.push_back(0);
+  std::vector<uint8_t> visited;
+  if (!flexbuffers::VerifyBuffer(copy.data(), bytes.size(), &visited) ||
+      !flexbuffers::GetRoot(copy.data(), bytes.size()).IsMap()) {
+    return absl::InvalidArgumentError("its options are not a FlexBuffer map");
+  }
+  const auto map = flexbuffers::GetRoot(copy.data(), bytes.size()).AsMap();
+  Options options;
+  for (const Field& field : format.fields) {
+    const flexbuffers::Reference value = map[field.name];
+    const bool given = value.IsNumeric() || value.IsBool();
+    options.Set(field.name, One(given ? value.AsDouble() : field.omitted));
+  }
+  return options;
+}
+
+int ToInt(double value) {
+  using Limits = std::numeric_limits<int>;
+  if (std::isnan(value)) return 0;
+  return static_cast<int>(
+      std::clamp<double>(value, Limits::min(), Limits::max()));
+}
+
+}  // namespace
+
+absl::Span<const double> Options::List(absl::string_view name) const {
+  for (const auto& [key, values] : fields_) {
+    if (key == name) return values;
+  }
+  return {};
+}
+
+std::vector<int> Options::Ints(absl::string_view name) const {
+  std::vector<int> values;
+  for (const double value : List(name)) values.push_back(ToInt(value));
+  return values;
+}
+
+int Options::Int(absl::string_view name) const {
+  const absl::Span<const double> values = List(name);
+  return values.empty() ? 0 : ToInt(values[0]);
+}
+
+float Options::Float(absl::string_view name) const {
+  const absl::Span<const double> values = List(name);
+  return values.empty() ? 0 : static_cast<float>(values[0]);
+}
+
+absl::StatusOr<Options> ReadOptionsTable(const OptionsFormat& format, int tag,
+                                         const FlatTable& table) {
+  Options options;
+  if (tag == 0 || !table) return options;
+  if (format.tag != 0 && tag != format.tag) {
+    return absl::InvalidArgumentError("its options are those of another op");
+  }
+  for (int slot = 0; slot < table.slots(); ++slot) {
+    const auto in_slot = [&](const Field& f) { return f.slot == slot; };
+    if (table.Has(slot) && absl::c_none_of(format.fields, in_slot)) {
+      return absl::UnimplementedError(
+          absl::StrCat("it sets an unknown option (field ", slot, ")"));
+    }
+  }
+  for (const Field& field : format.fields) {
+    options.Set(field.name, ReadField(field, table));
+  }
+  return options;
+}
+
+absl::StatusOr<Options> ReadOptionsStruct(const OptionsFormat& format,
+                                          const void* data) {
+  if (data == nullptr) return Options();
+  return ReadMembers(format, {data, std::numeric_limits<size_t>::max()});
+}
+
+absl::StatusOr<Options> ReadCustomOptions(const OptionsFormat& format,
+                                          absl::Span<const uint8_t> bytes) {
+  if (format.encoding == OptionsFormat::kFlexMap) {
+    return ReadFlexMap(format, bytes);
+  }
+  return ReadMembers(format, {bytes.data(), bytes.size()});
+}
+
+}  // namespace glinfer::ops

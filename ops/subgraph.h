@@ -1,0 +1,129 @@
+// A TFLite subgraph as plain data. The file reader and the delegate both fill
+// it, so that one lowering serves both. Constants and custom options are
+// borrowed: their memory must outlive the subgraph and graphs lowered from it.
+
+#ifndef GLINFER_OPS_SUBGRAPH_H_
+#define GLINFER_OPS_SUBGRAPH_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "ops/options.h"
+
+namespace glinfer::ops {
+
+using Bytes = absl::Span<const uint8_t>;
+
+// Numbered as in the file format.
+enum class TensorType : uint8_t {
+  kFloat32,
+  kFloat16,
+  kInt32,
+  kUint8,
+  kInt64,
+  kString,
+  kBool,
+  kInt16,
+  kComplex64,
+  kInt8,
+  kFloat64,
+  kComplex128,
+  kUint64,
+  kResource,
+  kVariant,
+  kUint32,
+  kUint16,
+  kInt4,
+  kBfloat16,
+  kInt2,
+  kUint4,
+  kUnknown,
+};
+
+// Translates the number of a TfLiteType, which the C API orders differently.
+TensorType TypeFromHost(int host_type);
+
+// "float32", "int8", ...
+absl::string_view TypeName(TensorType type);
+
+// The bits of one element; 0 for types that have no fixed size.
+int TypeBits(TensorType type);
+
+// real = scale * (stored - zero point).
+struct Quantization {
+  // One entry, or one for each index along `axis`.
+  std::vector<float> scales;
+  std::vector<int32_t> zero_points;
+  int axis = 0;
+
+  // If positive, each run of this many values along the last axis has its own
+  // scale and zero point, which are held by other tensors (-1 for none).
+  int block_size = 0;
+  int scale_tensor = -1;
+  int zero_point_tensor = -1;
+
+  // A scheme other than these two. Nodes that touch the tensor are refused.
+  bool unknown = false;
+
+  bool present() const { return !scales.empty() || block_size > 0; }
+};
+
+// A constant that stores only some of its values, as a tree with one level for
+// each axis and one more for each axis that is cut into blocks.
+struct Sparsity {
+  // A dense level has `size` children under each parent. In a compressed one,
+  // parent p has the children indices[segments[p]..segments[p + 1]).
+  struct Level {
+    bool dense = true;
+    int size = 0;
+    std::vector<int32_t> segments;
+    std::vector<int32_t> indices;
+  };
+  std::vector<int32_t> traversal_order;  // The axis that each level walks.
+  std::vector<int32_t> block_map;        // The axes that are cut into blocks.
+  std::vector<Level> levels;
+};
+
+struct Tensor {
+  std::string name;
+  TensorType type = TensorType::kFloat32;
+  // As declared. Lowering infers the shapes of computed tensors afresh.
+  std::vector<int> dims;
+  // Like `dims`, with -1 for axes that are meant to be resized. May be empty.
+  std::vector<int> dims_signature;
+  Quantization quantization;
+  std::optional<Sparsity> sparsity;
+  std::optional<Bytes> data;  // Present exactly for constants.
+  bool is_variable = false;   // Keeps its value from one run to the next.
+};
+
+inline constexpr int kCustomCode = 32;
+
+struct Node {
+  int code = 0;  // The builtin's number, or kCustomCode.
+  std::string custom_name;
+  int version = 1;
+  // Indices of tensors; -1 for an optional operand that is left out.
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+  std::vector<int> intermediates;
+  // An error here refuses this node only. See ReadHostOptions in op_table.h.
+  absl::StatusOr<Options> options = Options();
+};
+
+struct Subgraph {
+  std::string name;
+  std::vector<Tensor> tensors;
+  std::vector<Node> nodes;  // In the order in which they run.
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+};
+
+}  // namespace glinfer::ops
+
+#endif  // GLINFER_OPS_SUBGRAPH_H_
