@@ -20,10 +20,14 @@ struct DeviceInfo {
   int max_groups = 65535;  // Along one axis of a dispatch.
   int max_storage_blocks = 4;
   int max_images = 4;
+  int max_blocks_and_images = 4;  // Both kinds together.
   int max_samplers = 16;
   int max_texture_size = 2048;
   int64_t max_block_bytes = int64_t{1} << 27;
   int buffer_alignment = 256;
+
+  // The GLSL extension that gives float16_t and f16vec4, or empty.
+  std::string half_extension;
 
   // The size of the GPU, for the cost model: cores that each run whole work
   // groups, and the threads that run in lockstep. Estimates where the driver

@@ -1,0 +1,100 @@
+#include "gl/quirks.h"
+
+#include <algorithm>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+
+namespace glinfer::gl {
+namespace {
+
+// Where two rows set one field, the later wins.
+constexpr Quirk kQuirks[] = {
+    {"software", "llvmpipe|softpipe|SwiftShader",
+     "Runs on the CPU: its cores are the compute units, and timer queries read "
+     "0 for compute work.",
+     [](Capabilities& c) {
+       c.info.software = true;
+       c.info.compute_units = std::max(1u, std::thread::hardware_concurrency());
+       c.info.subgroup_size = 8;
+       c.timer_queries = false;
+     }},
+    {"short_loops", "llvmpipe",
+     "All loops of one thread share 65,535 iterations, then end silently.",
+     [](Capabilities& c) { c.info.max_loop_iterations = 65535; }},
+    {"desktop", "NVIDIA|GeForce|Quadro|Tesla|Radeon|AMD|Intel",
+     "Schedules sized for a phone leave most registers and cores idle.",
+     [](Capabilities& c) {
+       c.info.max_accumulators = 16;
+       if (c.info.compute_units == DeviceInfo().compute_units) {
+         c.info.compute_units = 24;  // The driver did not tell.
+       }
+     }},
+    {"prefer_textures", "Adreno|FD5|FD6|FD7",
+     "Storage buffers are slower than textures.",
+     [](Capabilities& c) { c.info.prefers_textures = true; }},
+    {"align_64", "Adreno",
+     "Buffer offsets need 64-byte alignment, whatever the driver reports.",
+     [](Capabilities& c) {
+       c.info.buffer_alignment = std::max(c.info.buffer_alignment, 64);
+     }},
+    {"flush_24", "Mali", "The GPU idles until a long queue is flushed.",
+     [](Capabilities& c) { c.info.flush_interval = 24; }},
+    {"flush_12", "Adreno", "The GPU idles until a long queue is flushed.",
+     [](Capabilities& c) { c.info.flush_interval = 12; }},
+    {"flush_each", "Adreno (TM) 4|Adreno (TM) 5",
+     "Queued dispatches stall the driver.",
+     [](Capabilities& c) { c.info.flush_interval = 1; }},
+    {"fetch_barrier", "Mali",
+     "A storage buffer reads stale without the texture-fetch barrier bit.",
+     [](Capabilities& c) { c.buffers_need_fetch_barrier = true; }},
+    {"no_readonly", "Mali", "Old drivers reject `readonly` on a storage block.",
+     [](Capabilities& c) { c.info.rejects_readonly_blocks = true; }},
+    {"needs_surface", "PowerVR",
+     "Creating a fence crashes in a context that has no surface.",
+     [](Capabilities& c) { c.needs_surface = true; }},
+};
+
+bool Matches(const Quirk& quirk, absl::string_view renderer) {
+  for (absl::string_view word : absl::StrSplit(quirk.renderers, '|')) {
+    if (absl::StrContains(renderer, word)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+absl::Span<const Quirk> Quirks() { return kQuirks; }
+
+absl::Status ApplyQuirks(absl::string_view switches,
+                         Capabilities& capabilities) {
+  std::vector<absl::string_view> names;
+  std::vector<bool> on;
+  for (const Quirk& quirk : kQuirks) {
+    names.push_back(quirk.name);
+    on.push_back(Matches(quirk, capabilities.info.name));
+  }
+  for (absl::string_view name :
+       absl::StrSplit(switches, absl::ByAnyChar(", "), absl::SkipEmpty())) {
+    const bool off = absl::ConsumePrefix(&name, "-");
+    const auto found = std::find(names.begin(), names.end(), name);
+    if (found == names.end()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("unknown quirk '", name, "'; the quirks are ",
+                       absl::StrJoin(names, ", ")));
+    }
+    on[found - names.begin()] = !off;
+  }
+  for (size_t i = 0; i < on.size(); ++i) {
+    if (on[i]) kQuirks[i].apply(capabilities);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace glinfer::gl

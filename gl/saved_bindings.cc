@@ -1,0 +1,73 @@
+#include "gl/saved_bindings.h"
+
+namespace glinfer::gl {
+
+SavedBindings::SavedBindings(absl::Span<const Dispatch> dispatches) {
+  for (const Dispatch& dispatch : dispatches) {
+    while (buffers_.size() < dispatch.buffers.size()) {
+      SaveBuffer(buffers_.size());
+    }
+    while (images_.size() < dispatch.images.size()) SaveImage(images_.size());
+    for (GLuint unit = 0; unit < dispatch.samplers.size(); ++unit) {
+      SaveTexture(unit, TargetOf(dispatch.samplers[unit].kind));
+    }
+  }
+}
+
+void SavedBindings::SaveBuffer(GLuint index) {
+  GLint id = 0;
+  GLint64 offset = 0;
+  GLint64 bytes = 0;
+  glGetIntegeri_v(GL_SHADER_STORAGE_BUFFER_BINDING, index, &id);
+  glGetInteger64i_v(GL_SHADER_STORAGE_BUFFER_START, index, &offset);
+  glGetInteger64i_v(GL_SHADER_STORAGE_BUFFER_SIZE, index, &bytes);
+  buffers_.push_back({static_cast<uint32_t>(id), offset, bytes});
+}
+
+void SavedBindings::SaveImage(GLuint unit) {
+  Image& image = images_.emplace_back();
+  glGetIntegeri_v(GL_IMAGE_BINDING_NAME, unit, &image.id);
+  glGetIntegeri_v(GL_IMAGE_BINDING_LEVEL, unit, &image.level);
+  glGetIntegeri_v(GL_IMAGE_BINDING_LAYERED, unit, &image.layered);
+  glGetIntegeri_v(GL_IMAGE_BINDING_LAYER, unit, &image.layer);
+  glGetIntegeri_v(GL_IMAGE_BINDING_ACCESS, unit, &image.access);
+  glGetIntegeri_v(GL_IMAGE_BINDING_FORMAT, unit, &image.format);
+  // Some drivers start an empty unit with desktop GL's format, which ES lacks.
+  if (image.format == GL_R8) image.format = GL_R32UI;
+}
+
+void SavedBindings::SaveTexture(GLuint unit, GLenum target) {
+  for (const Texture& saved : textures_) {
+    if (saved.unit == unit && saved.target == target) return;
+  }
+  glActiveTexture(GL_TEXTURE0 + unit);
+  textures_.push_back({unit, target, TextureBinder::Bound(target),
+                       static_cast<GLuint>(GetInteger(GL_SAMPLER_BINDING))});
+}
+
+SavedBindings::~SavedBindings() {
+  for (GLuint i = 0; i < buffers_.size(); ++i) {
+    const BufferRange& range = buffers_[i];
+    if (range.id == 0 || range.bytes <= 0) {
+      glBindBufferBase(GL_SHADER_STORAGE_BUFFER, i, range.id);
+    } else {
+      glBindBufferRange(GL_SHADER_STORAGE_BUFFER, i, range.id, range.offset,
+                        range.bytes);
+    }
+  }
+  for (GLuint i = 0; i < images_.size(); ++i) {
+    const Image& image = images_[i];
+    glBindImageTexture(i, image.id, image.level, image.layered, image.layer,
+                       image.access, image.format);
+  }
+  for (const Texture& texture : textures_) {
+    glActiveTexture(GL_TEXTURE0 + texture.unit);
+    glBindTexture(texture.target, texture.id);
+    glBindSampler(texture.unit, texture.sampler);
+  }
+  glActiveTexture(active_texture_);
+  // A program that the caller had deleted lived only while it was in use.
+  glUseProgram(glIsProgram(program_) ? program_ : 0);
+}
+
+}  // namespace glinfer::gl
