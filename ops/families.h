@@ -9,10 +9,24 @@
 
 namespace glinfer::ops {
 
+std::vector<OpDef> CompositeOps();
+std::vector<OpDef> ConversionOps();
+std::vector<OpDef> ConvolutionOps();
+std::vector<OpDef> ElementwiseOps();
+std::vector<OpDef> FourierOps();
+std::vector<OpDef> GatherOps();
 std::vector<OpDef> HostOnlyOps();
+std::vector<OpDef> MatMulOps();
+std::vector<OpDef> MovementOps();
+std::vector<OpDef> PoolingOps();
+std::vector<OpDef> ReductionOps();
+std::vector<OpDef> ShapeOps();
+std::vector<OpDef> SlicingOps();
 
 inline constexpr std::vector<OpDef> (*kFamilies[])() = {
-    HostOnlyOps,
+    CompositeOps, ConversionOps, ConvolutionOps, ElementwiseOps, FourierOps,
+    GatherOps,    HostOnlyOps,   MatMulOps,      MovementOps,    PoolingOps,
+    ReductionOps, ShapeOps,      SlicingOps,
 };
 
 }  // namespace glinfer::ops

@@ -68,6 +68,9 @@ std::vector<double> ReadMember(Field::Kind kind, StructCursor& cursor) {
       const auto* values = cursor.Next<const float*>();
       return {values, values + count};
     }
+    case Field::kText:
+      cursor.Next<const char*>();
+      break;
     case Field::kUnused:
       break;
   }
@@ -102,6 +105,7 @@ std::vector<double> ReadField(const Field& field, const FlatTable& table) {
       return Many(table.Vector<int32_t>(slot));
     case Field::kFloats:
       return Many(table.Vector<float>(slot));
+    case Field::kText:
     case Field::kUnused:
       break;
   }

@@ -40,6 +40,7 @@ struct Field {
     kMode,    // byte            int, one higher: paddings and mirror modes
     kInts,    // [int]           int[8], then the count
     kFloats,  // [float]         the count, then a pointer
+    kText,    // string          a pointer. It is skipped.
     kUnused,  // Anything that cannot change the result; not read from C.
   };
 

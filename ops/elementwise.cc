@@ -1,0 +1,223 @@
+// Arithmetic, activations, comparisons and selection. Operands broadcast.
+
+#include <cmath>
+#include <vector>
+
+#include "ops/context.h"
+#include "ops/families.h"
+
+namespace glinfer::ops {
+namespace {
+
+using F = Function;
+
+// Writes formula(inputs). An int64 result is checked against wrapping around.
+template <typename Formula>
+absl::Status Arithmetic(OpContext& op, Formula formula) {
+  std::vector<Value> in;
+  in.reserve(op.input_count());
+  for (int i = 0; i < op.input_count(); ++i) in.push_back(op.In(i));
+  const Value y = formula(in);
+  if (op.output().type == TensorType::kInt64) {
+    for (Value& x : in) x = op.g.Cast(x, DType::kFloat32);
+    op.CheckNoWrap(y, formula(in));
+  }
+  return op.Out(op.Activate(y));
+}
+
+// One scalar function of the inputs, then the fused activation if there is one.
+template <F kFunction>
+absl::Status Map(OpContext& op) {
+  return Arithmetic(op, [](const std::vector<Value>& in) {
+    return Apply(kFunction, {in.begin(), in.end()});
+  });
+}
+
+// Likewise for a function whose result always fits where its operands do.
+template <F kFunction>
+absl::Status Pair(OpContext& op) {
+  return op.Out(Apply(kFunction, {op.In(0), op.In(1)}));
+}
+
+template <F kFunction>
+absl::Status SwappedPair(OpContext& op) {
+  return op.Out(Apply(kFunction, {op.In(1), op.In(0)}));
+}
+
+template <F kFunction>
+absl::Status Divide(OpContext& op) {
+  const Value divisor = op.In(1);
+  if (!IsFloat(op.Stored(1).type()) || kFunction == F::kFloorDiv) {
+    op.g.Check(Equal(divisor, 0), "division by zero");
+  }
+  return kFunction == F::kFloorMod ? Pair<kFunction>(op) : Map<kFunction>(op);
+}
+
+absl::Status Pow(OpContext& op) {
+  if (op.In(1).type() == DType::kInt32) {
+    op.g.Check(Less(op.In(1), 0), "an integer is raised to a negative power");
+  }
+  return Map<F::kPow>(op);
+}
+
+absl::Status AddN(OpContext& op) {
+  return Arithmetic(op, [](const std::vector<Value>& in) {
+    Value sum = in[0];
+    for (size_t i = 1; i < in.size(); ++i) sum = sum + in[i];
+    return sum;
+  });
+}
+
+// SQUARE of one input, or SQUARED_DIFFERENCE of two.
+absl::Status Square(OpContext& op) {
+  return Arithmetic(op, [](const std::vector<Value>& in) {
+    const Value x = in.size() == 1 ? in[0] : in[0] - in[1];
+    return x * x;
+  });
+}
+
+absl::Status RightShift(OpContext& op) {
+  return op.Out(Apply(F::kShiftRight, {op.In(0), Clamp(op.In(1), 0, 31)}));
+}
+
+template <Activation kActivation>
+absl::Status Relu(OpContext& op) {
+  return op.Out(op.Activate(op.In(0), static_cast<int>(kActivation)));
+}
+
+absl::Status Relu0To1(OpContext& op) { return op.Out(Clamp(op.In(0), 0, 1)); }
+
+// LEAKY_RELU, whose slope is an option, or PRELU, whose slopes are an input.
+absl::Status SlopedRelu(OpContext& op) {
+  const Value x = op.In(0);
+  const Value sloped = op.Has(1) ? x * op.In(1) : x * op.options.Float("alpha");
+  return op.Out(Select(Less(x, 0), sloped, x));
+}
+
+absl::Status Elu(OpContext& op) {
+  const Value x = op.In(0);
+  return op.Out(Select(Less(x, 0), Apply(F::kExp, {Min(x, 0)}) - 1, x));
+}
+
+absl::Status HardSwish(OpContext& op) {
+  const Value x = op.In(0);
+  return op.Out(x * Clamp(x * (1.0 / 6) + 0.5, 0, 1));
+}
+
+absl::Status Gelu(OpContext& op) {
+  const Value x = op.In(0);
+  if (!op.options.Bool("approximate")) {
+    return op.Out(x * (Apply(F::kErf, {x * M_SQRT1_2}) * 0.5 + 0.5));
+  }
+  // (1 + tanh(u)) / 2 is logistic(2u), and u = sqrt(2 / pi) (x + 0.044715 x^3).
+  const double k = 2 * std::sqrt(M_2_PI);
+  return op.Out(x * Apply(F::kLogistic, {x * (x * x * (0.044715 * k) + k)}));
+}
+
+absl::Status LogicalNot(OpContext& op) { return op.Out(Not(op.In(0))); }
+
+absl::Status SelectV2(OpContext& op) {
+  return op.OutStored(Select(op.In(0), op.Stored(1), op.Stored(2)));
+}
+
+// A condition of rank 1 picks along the first axis.
+absl::Status SelectV1(OpContext& op) {
+  const Value x = op.Stored(1);
+  Shape shape = op.Dims(0);
+  if (shape.size() == 1 && x.rank() > 1) shape.resize(x.rank(), 1);
+  return op.OutStored(Select(op.g.Reshape(op.In(0), shape), x, op.Stored(2)));
+}
+
+// The number of boundaries that are at most x.
+absl::Status Bucketize(OpContext& op) {
+  const absl::Span<const double> list = op.options.List("boundaries");
+  const Value boundaries =
+      op.g.Constant(DType::kFloat32, {static_cast<int>(list.size())},
+                    std::vector<double>(list.begin(), list.end()));
+  Shape column = op.Dims(0);
+  column.push_back(1);
+  const Value x = op.g.Reshape(op.g.Cast(op.In(0), DType::kFloat32), column);
+  const Value passed = op.g.Cast(LessEqual(boundaries, x), DType::kInt32);
+  return op.Out(op.g.ReduceLast(F::kAdd, passed, 1));
+}
+
+OpDef Unary(int code, const char* name, int version, Lowering lower,
+            TypeSet types = kReals) {
+  return OpDef(code, name, version, lower).Types(types);
+}
+
+OpDef Binary(int code, const char* name, int version, Lowering lower,
+             TypeSet types = kNumbers) {
+  return OpDef(code, name, version, lower).Inputs(2).Types(types);
+}
+
+}  // namespace
+
+std::vector<OpDef> ElementwiseOps() {
+  constexpr Field kActivation = ActivationField(0);
+  constexpr Field kPowerOfTwo = {"pot_scale_int16", Field::kUnused, 1};
+  constexpr TypeSet kPlain = kFloats | kIntegers;
+  return {
+      Binary(0, "ADD", 6, Map<F::kAdd>).With(11, {kActivation, kPowerOfTwo}),
+      Binary(41, "SUB", 5, Map<F::kSub>).With(28, {kActivation, kPowerOfTwo}),
+      Binary(18, "MUL", 8, Map<F::kMul>).With(21, {kActivation}),
+      Binary(42, "DIV", 2, Divide<F::kDiv>).With(29, {kActivation}),
+      Binary(90, "FLOOR_DIV", 3, Divide<F::kFloorDiv>, kPlain),
+      Binary(95, "FLOOR_MOD", 2, Divide<F::kFloorMod>, kPlain),
+      Binary(78, "POW", 1, Pow, kPlain),
+      Binary(99, "SQUARED_DIFFERENCE", 2, Square),
+      Binary(55, "MAXIMUM", 4, Pair<F::kMax>),
+      Binary(57, "MINIMUM", 4, Pair<F::kMin>),
+      Binary(156, "ATAN2", 1, Pair<F::kAtan2>, kFloats),
+      Binary(160, "BITWISE_XOR", 1, Pair<F::kBitXor>, kIntegers),
+      Binary(161, "RIGHT_SHIFT", 1, RightShift, kIntegers),
+      Binary(163, "STABLEHLO_ADD", 1, Map<F::kAdd>, kPlain),
+      Binary(165, "STABLEHLO_MULTIPLY", 1, Map<F::kMul>, kPlain),
+      Binary(166, "STABLEHLO_MAXIMUM", 1, Pair<F::kMax>, kPlain),
+      Binary(181, "STABLEHLO_MINIMUM", 1, Pair<F::kMin>, kPlain),
+      OpDef(106, "ADD_N", 1, AddN).Inputs(1, OpDef::kAny).Types(kPlain),
+
+      Unary(101, "ABS", 5, Map<F::kAbs>, kNumbers),
+      Unary(59, "NEG", 1, Map<F::kNeg>, kNumbers),
+      Unary(158, "SIGN", 2, Map<F::kSign>, kPlain),
+      Unary(92, "SQUARE", 1, Square, kNumbers),
+      Unary(8, "FLOOR", 1, Map<F::kFloor>),
+      Unary(104, "CEIL", 1, Map<F::kCeil>),
+      Unary(116, "ROUND", 1, Map<F::kRoundEven>),
+      Unary(75, "SQRT", 2, Map<F::kSqrt>),
+      Unary(76, "RSQRT", 3, Map<F::kRsqrt>),
+      Unary(47, "EXP", 2, Map<F::kExp>),
+      Unary(73, "LOG", 2, Map<F::kLog>),
+      Unary(66, "SIN", 2, Map<F::kSin>),
+      Unary(108, "COS", 2, Map<F::kCos>),
+      Unary(147, "BUCKETIZE", 1, Bucketize, kPlain)
+          .With(115, {{"boundaries", Field::kFloats, 0}}),
+
+      Unary(19, "RELU", 3, Relu<Activation::kRelu>, kNumbers),
+      Unary(20, "RELU_N1_TO_1", 1, Relu<Activation::kReluN1To1>),
+      Unary(21, "RELU6", 3, Relu<Activation::kRelu6>),
+      Unary(152, "RELU_0_TO_1", 1, Relu0To1),
+      Unary(98, "LEAKY_RELU", 2, SlopedRelu)
+          .With(75, {{"alpha", Field::kFloat, 0}}),
+      Binary(54, "PRELU", 1, SlopedRelu, kReals),
+      Unary(111, "ELU", 1, Elu),
+      Unary(117, "HARD_SWISH", 1, HardSwish),
+      Unary(150, "GELU", 3, Gelu).With(116, {{"approximate", Field::kBool, 0}}),
+      Unary(14, "LOGISTIC", 3, Map<F::kLogistic>),
+      Unary(28, "TANH", 3, Map<F::kTanh>),
+
+      Binary(71, "EQUAL", 5, Pair<F::kEqual>, kAllTypes),
+      Binary(72, "NOT_EQUAL", 4, Pair<F::kNotEqual>, kAllTypes),
+      Binary(58, "LESS", 3, Pair<F::kLess>),
+      Binary(63, "LESS_EQUAL", 2, Pair<F::kLessEqual>),
+      Binary(61, "GREATER", 3, SwappedPair<F::kLess>),
+      Binary(62, "GREATER_EQUAL", 3, SwappedPair<F::kLessEqual>),
+      Binary(86, "LOGICAL_AND", 1, Pair<F::kMin>, kBools),
+      Binary(84, "LOGICAL_OR", 1, Pair<F::kMax>, kBools),
+      Unary(87, "LOGICAL_NOT", 1, LogicalNot, kBools),
+      OpDef(64, "SELECT", 4, SelectV1).Inputs(3).Types(kAllTypes, 1),
+      OpDef(123, "SELECT_V2", 2, SelectV2).Inputs(3).Types(kAllTypes, 1),
+  };
+}
+
+}  // namespace glinfer::ops

@@ -1,0 +1,141 @@
+// Pools, and MediaPipe's pair of a max pool and its inverse.
+
+#include <cmath>
+#include <vector>
+
+#include "ops/context.h"
+#include "ops/families.h"
+#include "ops/tensor_values.h"
+#include "ops/window.h"
+
+namespace glinfer::ops {
+namespace {
+
+// The windows of a pool over an NHWC tensor.
+class Pool {
+ public:
+  Pool(OpContext& op, Value x) : g_(op.g) {
+    const auto [n, h, w, c] = x.dims<4>();
+    y_ = MakeWindow(op, 'h', h, op.options.Int("filter_h"));
+    x_ = MakeWindow(op, 'w', w, op.options.Int("filter_w"));
+    all_ = {n, y_.positions, x_.positions, c, y_.taps, x_.taps};
+  }
+
+  // [n, y, x, c, row, column], with `padding` outside the input.
+  Value Windows(Value x, double padding) const {
+    const Coords i = Axes(all_);
+    return g_.View(x, all_, {i[0], y_.At(i[1], i[4]), x_.At(i[2], i[5]), i[3]},
+                   padding);
+  }
+
+  Value Max(Value x) const {
+    return g_.ReduceLast(Function::kMax, Windows(x, -INFINITY), 2);
+  }
+
+  // Padding does not count.
+  Value Mean(Value x) const {
+    const Value count =
+        Inside(y_, {y_.positions, 1, 1}) * Inside(x_, {x_.positions, 1});
+    return g_.ReduceLast(Function::kAdd, Windows(x, 0), 2) * (1 / count);
+  }
+
+ private:
+  // The taps that lie inside the input, for each position on the first axis.
+  Value Inside(const Window& w, const Shape& shape) const {
+    const Index position = Axes(shape)[0];
+    const Index count = Clamp(w.At(position, w.taps), 0, w.input) -
+                        Clamp(w.At(position, 0), 0, w.input);
+    return g_.Cast(
+        count.is_constant() ? g_.Iota({}, count) : g_.Iota(shape, count),
+        DType::kFloat32);
+  }
+
+  Builder& g_;
+  Window y_;
+  Window x_;
+  Shape all_;
+};
+
+absl::Status MaxPool(OpContext& op) {
+  const Value x = op.In(0);
+  return op.Out(op.Activate(Pool(op, x).Max(x)));
+}
+
+absl::Status AveragePool(OpContext& op) {
+  const Value x = op.In(0);
+  return op.Out(op.Activate(Pool(op, x).Mean(x)));
+}
+
+absl::Status L2Pool(OpContext& op) {
+  const Value x = op.In(0);
+  return op.Out(op.Activate(Apply(Function::kSqrt, {Pool(op, x).Mean(x * x)})));
+}
+
+// The second output is the winner's row-major place in its window. Among equal
+// values the first by column wins, as in XNNPACK.
+absl::Status MaxPoolWithArgmax(OpContext& op) {
+  constexpr int kPlaces = 1 << 15;
+  Builder& g = op.g;
+  const Value x = op.In(0);
+  const Pool pool(op, x);
+  const Value windows = pool.Windows(x, -INFINITY);
+  const auto [n, h, w, c, rows, columns] = windows.dims<6>();
+  REQUIRE(int64_t{rows} * columns <= kPlaces, "its window is too large");
+  const Value best = pool.Max(x);
+  const Coords i = Axes({rows, columns});
+  const Value keys = g.Iota(
+      {rows, columns}, (i[1] * rows + i[0]) * kPlaces + i[0] * columns + i[1]);
+  const Value lost = Less(windows, g.Reshape(best, {n, h, w, c, 1, 1}));
+  const Value key =
+      g.ReduceLast(Function::kMin, Select(lost, kPlaces * kPlaces, keys), 2);
+  ASSIGN_OR_RETURN(const DType type, ValueType(op.output(1), {}));
+  RETURN_IF_ERROR(op.Out(op.Activate(best)));
+  return op.OutStored(
+      g.Cast(Apply(Function::kBitAnd, {key, kPlaces - 1}), type), 1);
+}
+
+// Puts each value at the given place in its window, with zeros around it.
+absl::Status MaxUnpool(OpContext& op) {
+  Builder& g = op.g;
+  const Value values = op.In(0);
+  const auto [n, h, w, c] = values.dims<4>();
+  const int rows = op.options.Int("filter_h");
+  const int columns = op.options.Int("filter_w");
+  REQUIRE(rows > 0 && columns > 0 && rows == op.options.Int("stride_h") &&
+              columns == op.options.Int("stride_w"),
+          "its window must equal its stride");
+  REQUIRE(op.Dims(1) == values.shape(), "its inputs differ in shape");
+  const Shape shape = {n, op.Size(int64_t{h} * rows),
+                       op.Size(int64_t{w} * columns), c};
+  const Coords i = Axes(shape);
+  const Coords at = {i[0], i[1] / rows, i[2] / columns, i[3]};
+  const Value place = g.Iota(shape, i[1] % rows * columns + i[2] % columns);
+  const Value winner = g.View(g.Cast(op.Stored(1), DType::kInt32), shape, at);
+  return op.Out(Select(Equal(winner, place), g.View(values, shape, at), 0));
+}
+
+}  // namespace
+
+std::vector<OpDef> PoolingOps() {
+  const std::initializer_list<Field> fields = {
+      {"padding", Field::kMode, 0}, {"stride_w", Field::kInt, 1},
+      {"stride_h", Field::kInt, 2}, {"filter_w", Field::kInt, 3},
+      {"filter_h", Field::kInt, 4}, ActivationField(5)};
+  return {
+      OpDef(1, "AVERAGE_POOL_2D", 3, AveragePool).Types(kReals).With(5, fields),
+      OpDef(12, "L2_POOL_2D", 1, L2Pool).Types(kFloats).With(5, fields),
+      OpDef(17, "MAX_POOL_2D", 3, MaxPool).Types(kReals).With(5, fields),
+      OpDef(kCustomCode, "MaxPoolingWithArgmax2D", 1, MaxPoolWithArgmax)
+          .Outputs(2)
+          .Types(kFloats)
+          .WithCustom(OptionsFormat::kRawStruct, fields)
+          .Limits("indices count within the window, row by row"),
+      OpDef(kCustomCode, "MaxUnpooling2D", 1, MaxUnpool)
+          .Inputs(2)
+          .Types(kFloats)
+          .WithCustom(OptionsFormat::kRawStruct, fields)
+          .Limits("the window equals the stride"),
+  };
+}
+
+}  // namespace glinfer::ops

@@ -1,0 +1,148 @@
+// Ops that fold axes, and the normalisations that are built on folds.
+
+#include <algorithm>
+#include <vector>
+
+#include "ops/context.h"
+#include "ops/families.h"
+
+namespace glinfer::ops {
+namespace {
+
+using F = Function;
+
+// Folds `x` over the axes that input 1 lists. A scalar has none to fold.
+Value Fold(OpContext& op, F fold, Value x) {
+  const std::vector<int> axes = op.Ints(1);
+  if (x.rank() == 0) return x;
+  return op.g.Reduce(fold, x, axes, op.options.Bool("keep_dims"));
+}
+
+// Fold, with a check that an int64 sum or product does not wrap around.
+Value CheckedFold(OpContext& op, F fold, Value x) {
+  const Value y = Fold(op, fold, x);
+  if (op.output().type == TensorType::kInt64 &&
+      (fold == F::kAdd || fold == F::kMul)) {
+    op.CheckNoWrap(y, Fold(op, fold, op.g.Cast(x, DType::kFloat32)));
+  }
+  return y;
+}
+
+template <F kFold>
+absl::Status Reduce(OpContext& op) {
+  return op.Out(CheckedFold(op, kFold, op.In(0)));
+}
+
+absl::Status Mean(OpContext& op) {
+  const Value x = op.In(0);
+  const Value sum = CheckedFold(op, F::kAdd, x);
+  const auto count = static_cast<double>(std::max<int64_t>(
+      Elements(x.shape()) / std::max<int64_t>(Elements(sum.shape()), 1), 1));
+  if (x.type() != DType::kInt32) return op.Out(sum * (1 / count));
+  // The CPU sums integers in 64 bits.
+  if (op.input(0).type == TensorType::kInt32) {
+    op.CheckNoWrap(sum, Fold(op, F::kAdd, op.g.Cast(x, DType::kFloat32)));
+  }
+  return op.Out(sum / count);
+}
+
+// The first index at which x is at its greatest (kMax) or least (kMin).
+template <F kFold>
+absl::Status ArgExtreme(OpContext& op) {
+  Builder& g = op.g;
+  const Value x = op.Stored(0);
+  const int axis = g.Axis(op.Int(1), x.rank());
+  const Value best = g.Reduce(kFold, x, {axis}, /*keep_dims=*/true);
+  const Value lost = kFold == F::kMax ? Less(x, best) : Less(best, x);
+  RETURN_IF_ERROR(g.status());
+  const Value index = g.Iota(x.shape(), Axes(x.shape())[axis]);
+  return op.Out(
+      g.Reduce(F::kMin, Select(lost, x.dim(axis) - 1, index), {axis}));
+}
+
+Value FoldChannels(OpContext& op, F fold, Value x) {
+  return op.g.Reduce(fold, x, {-1}, /*keep_dims=*/true);
+}
+
+absl::Status Softmax(OpContext& op) {
+  const Value x = op.In(0);
+  const Value shifted = x - FoldChannels(op, F::kMax, x);
+  const Value e = Apply(F::kExp, {shifted * op.options.Float("beta")});
+  return op.Out(e / FoldChannels(op, F::kAdd, e));
+}
+
+absl::Status LogSoftmax(OpContext& op) {
+  const Value x = op.In(0);
+  const Value shifted = x - FoldChannels(op, F::kMax, x);
+  const Value sum = FoldChannels(op, F::kAdd, Apply(F::kExp, {shifted}));
+  return op.Out(shifted - Apply(F::kLog, {sum}));
+}
+
+absl::Status L2Normalization(OpContext& op) {
+  constexpr double kLeastNorm = 1e-6;
+  const Value x = op.In(0);
+  const Value norm = Apply(F::kSqrt, {FoldChannels(op, F::kAdd, x * x)});
+  return op.Out(op.Activate(x / Max(norm, kLeastNorm)));
+}
+
+// x / (bias + alpha * (the sum of squares over nearby channels))^beta.
+absl::Status LocalResponseNormalization(OpContext& op) {
+  const Value x = op.In(0);
+  const auto [n, h, w, c] = x.dims<4>();
+  const int radius = std::min({op.options.Int("radius"), c, 1 << 29});
+  REQUIRE(radius >= 0, "its radius is negative");
+  const Shape all = {n, h, w, c, 2 * radius + 1};
+  const Coords i = Axes(all);
+  const Value near =
+      op.g.View(x, all, {i[0], i[1], i[2], i[3] + i[4] - radius}, 0);
+  const Value sum = op.g.ReduceLast(F::kAdd, near * near, 1);
+  const Value base = sum * op.options.Float("alpha") + op.options.Float("bias");
+  return op.Out(x * Apply(F::kPow, {base, -op.options.Float("beta")}));
+}
+
+OpDef Reducer(int code, const char* name, int version, Lowering lower,
+              TypeSet types = kNumbers) {
+  return OpDef(code, name, version, lower)
+      .Inputs(2)
+      .Types(types)
+      .With(27, {{"keep_dims", Field::kBool, 0}})
+      .Limits("static axes");
+}
+
+}  // namespace
+
+std::vector<OpDef> ReductionOps() {
+  constexpr Field kOutputType = {"output_type", Field::kUnused, 0};
+  return {
+      Reducer(40, "MEAN", 3, Mean),
+      Reducer(74, "SUM", 3, Reduce<F::kAdd>),
+      Reducer(81, "REDUCE_PROD", 2, Reduce<F::kMul>),
+      Reducer(82, "REDUCE_MAX", 3, Reduce<F::kMax>),
+      Reducer(89, "REDUCE_MIN", 3, Reduce<F::kMin>),
+      Reducer(91, "REDUCE_ANY", 1, Reduce<F::kMax>, kBools),
+      Reducer(140, "REDUCE_ALL", 1, Reduce<F::kMin>, kBools),
+      OpDef(56, "ARG_MAX", 3, ArgExtreme<F::kMax>)
+          .Inputs(2)
+          .With(40, {kOutputType})
+          .Limits("static axis"),
+      OpDef(79, "ARG_MIN", 3, ArgExtreme<F::kMin>)
+          .Inputs(2)
+          .With(57, {kOutputType})
+          .Limits("static axis"),
+      OpDef(25, "SOFTMAX", 4, Softmax)
+          .Types(kReals)
+          .With(9, {{"beta", Field::kFloat, 0}}),
+      OpDef(50, "LOG_SOFTMAX", 2, LogSoftmax).Types(kReals),
+      OpDef(11, "L2_NORMALIZATION", 2, L2Normalization)
+          .Types(kReals)
+          .With(12, {ActivationField(0)}),
+      OpDef(13, "LOCAL_RESPONSE_NORMALIZATION", 1, LocalResponseNormalization)
+          .Types(kFloats)
+          .With(13, {{"radius", Field::kInt, 0},
+                     {"bias", Field::kFloat, 1},
+                     {"alpha", Field::kFloat, 2},
+                     {"beta", Field::kFloat, 3}}),
+  };
+}
+
+}  // namespace glinfer::ops
