@@ -20,13 +20,14 @@ std::vector<OpDef> MatMulOps();
 std::vector<OpDef> MovementOps();
 std::vector<OpDef> PoolingOps();
 std::vector<OpDef> ReductionOps();
+std::vector<OpDef> ResamplingOps();
 std::vector<OpDef> ShapeOps();
 std::vector<OpDef> SlicingOps();
 
 inline constexpr std::vector<OpDef> (*kFamilies[])() = {
     CompositeOps, ConversionOps, ConvolutionOps, ElementwiseOps, FourierOps,
     GatherOps,    HostOnlyOps,   MatMulOps,      MovementOps,    PoolingOps,
-    ReductionOps, ShapeOps,      SlicingOps,
+    ReductionOps, ResamplingOps, ShapeOps,       SlicingOps,
 };
 
 }  // namespace glinfer::ops

@@ -1,0 +1,101 @@
+// Ops that read an image between its pixels.
+
+#include <algorithm>
+#include <vector>
+
+#include "common/resize.h"
+#include "ops/context.h"
+#include "ops/families.h"
+
+namespace glinfer::ops {
+namespace {
+
+ResizeCoordinates CoordinatesOf(const Options& options) {
+  if (options.Bool("align_corners")) return ResizeCoordinates::kAlignCorners;
+  return options.Bool("half_pixel_centers") ? ResizeCoordinates::kHalfPixel
+                                            : ResizeCoordinates::kAsymmetric;
+}
+
+bool SetsBothModes(const Options& options) {
+  return options.Bool("align_corners") && options.Bool("half_pixel_centers");
+}
+
+absl::Status ResizeBilinear(OpContext& op) {
+  const std::vector<int> size = op.Ints(1);
+  REQUIRE(size.size() == 2, "its size must be a height and a width");
+  REQUIRE(!SetsBothModes(op.options),
+          "it cannot both align corners and use half-pixel centres");
+  return op.Out(Resize(op.In(0), size[0], size[1],
+                       {ResizeFilter::kBilinear, CoordinatesOf(op.options)}));
+}
+
+absl::Status ResizeNearest(OpContext& op) {
+  const Value x = op.Stored(0);
+  const std::vector<int> size = op.Ints(1);
+  REQUIRE(size.size() == 2, "its size must be a height and a width");
+  ResizeOptions options = {ResizeFilter::kNearestRound,
+                           CoordinatesOf(op.options)};
+  if (options.coordinates == ResizeCoordinates::kAsymmetric) {
+    options.filter = ResizeFilter::kNearestFloor;
+  }
+  if (SetsBothModes(op.options)) {
+    options.coordinates = ResizeCoordinates::kExplicit;
+    for (int i = 0; i < 2; ++i) {
+      const double in = x.dim(i + 1);
+      options.scale[i] = size[i] > 1 ? (in - 1) / (size[i] - 1) : in;
+      options.offset[i] = options.scale[i] / 2;
+    }
+  }
+  return op.OutStored(Resize(x, size[0], size[1], options));
+}
+
+// Samples image[n, h, w, c] bilinearly at points[n, ..., 2], each an x and then
+// a y in pixels. The image is surrounded by zeros.
+absl::Status Resampler(OpContext& op) {
+  Builder& g = op.g;
+  const Value image = op.In(0);
+  const Value points = op.In(1);
+  const auto [n, h, w, c] = image.dims<4>();
+  REQUIRE(points.rank() >= 2 && points.dim(0) == n && points.dim(-1) == 2,
+          "the points ", ToString(points.shape()), " do not fit the image");
+  Shape shape = points.shape();
+  shape.back() = c;
+  const Coords i = Axes(shape);
+  const Value x = Clamp(g.Slice(points, -1, 0, 1), -1, w);
+  const Value y = Clamp(g.Slice(points, -1, 1, 1), -1, h);
+  const Value left = Apply(Function::kFloor, {x});
+  const Value top = Apply(Function::kFloor, {y});
+  const auto pixel = [&](int dy, int dx) {
+    return g.Gather(image, shape,
+                    {g.Cast(top, DType::kInt32), g.Cast(left, DType::kInt32)},
+                    {i[0], Builder::Lookup(shape, 0) + dy,
+                     Builder::Lookup(shape, 1) + dx, i.back()},
+                    0);
+  };
+  const auto blend = [](Value a, Value b, Value t) { return a + (b - a) * t; };
+  return op.Out(blend(blend(pixel(0, 0), pixel(0, 1), x - left),
+                      blend(pixel(1, 0), pixel(1, 1), x - left), y - top));
+}
+
+}  // namespace
+
+std::vector<OpDef> ResamplingOps() {
+  return {
+      OpDef(23, "RESIZE_BILINEAR", 4, ResizeBilinear)
+          .Inputs(2)
+          .Types(kReals)
+          .With(15, {{"new_height", Field::kUnused, 0},
+                     {"new_width", Field::kUnused, 1},
+                     {"align_corners", Field::kBool, 2},
+                     {"half_pixel_centers", Field::kBool, 3}})
+          .Limits("static size"),
+      OpDef(97, "RESIZE_NEAREST_NEIGHBOR", 4, ResizeNearest)
+          .Inputs(2)
+          .With(74, {{"align_corners", Field::kBool, 0},
+                     {"half_pixel_centers", Field::kBool, 1}})
+          .Limits("static size"),
+      OpDef(kCustomCode, "Resampler", 1, Resampler).Inputs(2).Types(kFloats),
+  };
+}
+
+}  // namespace glinfer::ops
