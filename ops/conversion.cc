@@ -68,7 +68,7 @@ absl::Status Bitcast(OpContext& op) {
     bits = Apply(Function::kShiftRight, {g.Reshape(bits, column), shifts});
   } else if (from < to) {
     REQUIRE(x.dim(-1) == count, "the last axis must have the size ", count);
-    bits = Apply(Function::kBitAnd, {bits, (1 << from) - 1});
+    bits = Apply(Function::kBitAnd, {bits, std::ldexp(1, from) - 1});
     bits = g.ReduceLast(Function::kAdd,
                         Apply(Function::kShiftLeft, {bits, shifts}), 1);
   }
