@@ -5,6 +5,8 @@
 
 #include "ops/context.h"
 #include "ops/families.h"
+#include "ops/int16_curves.h"
+#include "ops/quantization.h"
 
 namespace glinfer::ops {
 namespace {
@@ -105,13 +107,29 @@ absl::Status HardSwish(OpContext& op) {
 }
 
 absl::Status Gelu(OpContext& op) {
-  const Value x = op.In(0);
-  if (!op.options.Bool("approximate")) {
-    return op.Out(x * (Apply(F::kErf, {x * M_SQRT1_2}) * 0.5 + 0.5));
-  }
-  // (1 + tanh(u)) / 2 is logistic(2u), and u = sqrt(2 / pi) (x + 0.044715 x^3).
-  const double k = 2 * std::sqrt(M_2_PI);
-  return op.Out(x * Apply(F::kLogistic, {x * (x * x * (0.044715 * k) + k)}));
+  return OutCurve(op, [&](Value x) {
+    if (!op.options.Bool("approximate")) {
+      return x * (Apply(F::kErf, {x * M_SQRT1_2}) * 0.5 + 0.5);
+    }
+    // (1 + tanh(u)) / 2 is logistic(2u), for u = sqrt(2 / pi) (x + 0.044715
+    // x^3).
+    const double k = 2 * std::sqrt(M_2_PI);
+    return x * Apply(F::kLogistic, {x * (x * x * (0.044715 * k) + k)});
+  });
+}
+
+template <F kFunction>
+absl::Status Curve(OpContext& op) {
+  // An integer has no NaN, so what is undefined saturates as at zero.
+  const bool clamps = kFunction != F::kExp && IsQuantized(op.output());
+  return OutCurve(
+      op, [&](Value x) { return Apply(kFunction, {clamps ? Max(x, 0) : x}); });
+}
+
+template <F kFunction>
+absl::Status Sigmoid(OpContext& op) {
+  return op.Out(MapsInt16ToInt16(op) ? Int16Sigmoid(op, kFunction)
+                                     : Apply(kFunction, {op.In(0)}));
 }
 
 absl::Status LogicalNot(OpContext& op) { return op.Out(Not(op.In(0))); }
@@ -185,9 +203,9 @@ std::vector<OpDef> ElementwiseOps() {
       Unary(104, "CEIL", 1, Map<F::kCeil>),
       Unary(116, "ROUND", 1, Map<F::kRoundEven>),
       Unary(75, "SQRT", 2, Map<F::kSqrt>),
-      Unary(76, "RSQRT", 3, Map<F::kRsqrt>),
-      Unary(47, "EXP", 2, Map<F::kExp>),
-      Unary(73, "LOG", 2, Map<F::kLog>),
+      Unary(76, "RSQRT", 3, Curve<F::kRsqrt>),
+      Unary(47, "EXP", 2, Curve<F::kExp>),
+      Unary(73, "LOG", 2, Curve<F::kLog>),
       Unary(66, "SIN", 2, Map<F::kSin>),
       Unary(108, "COS", 2, Map<F::kCos>),
       Unary(147, "BUCKETIZE", 1, Bucketize, kPlain)
@@ -203,8 +221,8 @@ std::vector<OpDef> ElementwiseOps() {
       Unary(111, "ELU", 1, Elu),
       Unary(117, "HARD_SWISH", 1, HardSwish),
       Unary(150, "GELU", 3, Gelu).With(116, {{"approximate", Field::kBool, 0}}),
-      Unary(14, "LOGISTIC", 3, Map<F::kLogistic>),
-      Unary(28, "TANH", 3, Map<F::kTanh>),
+      Unary(14, "LOGISTIC", 3, Sigmoid<F::kLogistic>),
+      Unary(28, "TANH", 3, Sigmoid<F::kTanh>),
 
       Binary(71, "EQUAL", 5, Pair<F::kEqual>, kAllTypes),
       Binary(72, "NOT_EQUAL", 4, Pair<F::kNotEqual>, kAllTypes),

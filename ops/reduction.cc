@@ -5,6 +5,7 @@
 
 #include "ops/context.h"
 #include "ops/families.h"
+#include "ops/int16_curves.h"
 
 namespace glinfer::ops {
 namespace {
@@ -65,9 +66,11 @@ Value FoldChannels(OpContext& op, F fold, Value x) {
 }
 
 absl::Status Softmax(OpContext& op) {
+  const float beta = op.options.Float("beta");
+  if (MapsInt16ToInt16(op)) return op.Out(Int16Softmax(op, beta));
   const Value x = op.In(0);
   const Value shifted = x - FoldChannels(op, F::kMax, x);
-  const Value e = Apply(F::kExp, {shifted * op.options.Float("beta")});
+  const Value e = Apply(F::kExp, {shifted * beta});
   return op.Out(e / FoldChannels(op, F::kAdd, e));
 }
 

@@ -20,13 +20,41 @@ bool SetsBothModes(const Options& options) {
   return options.Bool("align_corners") && options.Bool("half_pixel_centers");
 }
 
+// The CPU's kernel for signed integers steps through the input in 1024ths of a
+// pixel, and so drifts from the true positions along a row.
+ResizeOptions InFixedPoint(const ResizeOptions& exact, Value x,
+                           const std::vector<int>& size) {
+  ResizeOptions fixed = {exact.filter, ResizeCoordinates::kExplicit};
+  const bool centres = exact.coordinates == ResizeCoordinates::kHalfPixel;
+  bool drifts = false;
+  for (int i = 0; i < 2; ++i) {
+    const int less =
+        exact.coordinates == ResizeCoordinates::kAlignCorners && size[i] > 1
+            ? 1
+            : 0;
+    const int64_t in = int64_t{1024} * (x.dim(i + 1) - less);
+    const int64_t out = std::max(size[i] - less, 1);
+    const int64_t step = (in + out / 2) / out;
+    const int64_t start = centres ? step / 2 - 512 : 0;
+    drifts |= in % out != 0 || (centres && step % 2 != 0);
+    fixed.scale[i] = static_cast<double>(step) / 1024;
+    fixed.offset[i] = static_cast<double>(start) / 1024;
+  }
+  return drifts ? fixed : exact;
+}
+
 absl::Status ResizeBilinear(OpContext& op) {
   const std::vector<int> size = op.Ints(1);
   REQUIRE(size.size() == 2, "its size must be a height and a width");
   REQUIRE(!SetsBothModes(op.options),
           "it cannot both align corners and use half-pixel centres");
-  return op.Out(Resize(op.In(0), size[0], size[1],
-                       {ResizeFilter::kBilinear, CoordinatesOf(op.options)}));
+  const Value x = op.In(0);
+  ResizeOptions options = {ResizeFilter::kBilinear, CoordinatesOf(op.options)};
+  const TensorType type = op.input(0).type;
+  if (type == TensorType::kInt8 || type == TensorType::kInt16) {
+    options = InFixedPoint(options, x, size);
+  }
+  return op.Out(Resize(x, size[0], size[1], options));
 }
 
 absl::Status ResizeNearest(OpContext& op) {

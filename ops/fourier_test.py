@@ -1,0 +1,33 @@
+"""The Fourier transform and complex numbers against the CPU."""
+
+import pytest
+
+from testing.oracle import check, check_refused
+from testing.tensors import c64, const, f32
+
+each = pytest.mark.parametrize
+
+
+@each(
+    "shape, lengths",
+    [
+        ((4, 4), [4, 4]),
+        ((3, 1, 50), [1, 64]),
+        ((2, 5, 9), [8, 4]),
+        ((2, 1, 3, 3), [2, 16]),
+        ((3, 1, 1500), [1, 2048]),
+        ((1024, 2), [1024, 2]),
+    ],
+)
+def test_rfft2d(shape, lengths):
+    check("RFFT2D", [f32(*shape), const(lengths)], out=c64())
+
+
+@each("op", ["REAL", "IMAG", "COMPLEX_ABS"])
+def test_parts(op):
+    check(op, [c64(3, 5)], out=f32())
+
+
+def test_refusals():
+    check_refused("powers of two", "RFFT2D", [f32(4, 6), const([4, 6])], out=c64())
+    check_refused("does not take complex64", "ADD", [c64(3), c64(3)])

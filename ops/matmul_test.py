@@ -1,0 +1,90 @@
+"""Matrix products against the CPU."""
+
+import functools
+
+import numpy as np
+import pytest
+
+from testing.oracle import check, check_refused
+from testing.tensors import f32, i4, i8, i16, i32, i64, u8
+
+each = pytest.mark.parametrize
+check_dense = functools.partial(check, "FULLY_CONNECTED", version=12)
+SCALES = np.array([0.002, 0.001, 0.004, 0.003, 0.0015])
+
+
+@each("rows, ci, co", [(1, 1, 1), (1, 300, 5), (3, 5, 4), (7, 4, 3), (33, 67, 35)])
+def test_dense(rows, ci, co):
+    check_dense([f32(rows, ci), f32(co, ci).const(), f32(co).const()], fused_activation_function="RELU")
+
+
+@each("shape, keep", [((2, 3, 6), True), ((2, 3, 6), False), ((3, 2, 2, 3), False), ((6,), True)])
+def test_dense_shapes(shape, keep):
+    check_dense([f32(*shape), f32(5, 6), None], keep_num_dims=keep)
+
+
+@each(
+    "weights",
+    [
+        i8(5, 64, scale=0.01),
+        i8(5, 64, scale=SCALES),
+        i4(5, 64, scale=SCALES),
+        i4(5, 64, scale=np.linspace(0.01, 0.1, 10).reshape(5, 2), block=32),
+    ],
+)
+def test_integer_weights_on_floats(weights):
+    check_dense([f32(3, 64), weights.const(), f32(5).const()])
+
+
+@each(
+    "x, weights, bias, out",
+    [
+        (i8(3, 19, scale=0.05, zero=7), i8(5, 19, scale=SCALES), i32, i8(scale=0.04, zero=-9)),
+        (i8(3, 18, scale=0.05, zero=7), i4(5, 18, scale=0.03), i32, i8(scale=0.04, zero=-9)),
+        (u8(3, 19, scale=0.05, zero=99), u8(5, 19, scale=0.002, zero=140), i32, u8(scale=0.04, zero=120)),
+        (i16(3, 19, scale=2e-4), i8(5, 19, scale=0.002), i64, i16(scale=3e-4)),
+    ],
+)
+def test_dense_quantized(x, weights, bias, out):
+    check_dense([x, weights.const(), bias(5, scale=np.multiply(x.scale, weights.scale)).const()], out=out)
+
+
+def test_shuffled_weights():
+    x, weights = u8(4, 32, scale=2**-7, zero=128), u8(8, 32, scale=2**-9, zero=128).const()
+    operands = [x, weights, i32(8, scale=2**-16).const()]
+    net_outputs = [i16(scale=2**-12), u8(4, 32, scale=2**-7, zero=128)]
+
+    def compare(actual, expected):
+        np.testing.assert_allclose(actual[0], expected[0], atol=1)
+
+    check_dense(operands, out=net_outputs, weights_format="SHUFFLED4x16INT8", compare=compare)
+
+
+@each("adj_x", [False, True])
+@each("adj_y", [False, True])
+def test_adjoints(adj_x, adj_y):
+    a, b = (7, 3) if adj_x else (3, 7), (5, 7) if adj_y else (7, 5)
+    check("BATCH_MATMUL", [f32(2, *a), f32(2, *b)], adj_x=adj_x, adj_y=adj_y)
+
+
+@each(
+    "a, b", [((2, 1, 3, 4), (3, 4, 5)), ((5, 3), (2, 3, 1)), ((2, 1, 2, 1, 9), (3, 1, 9, 4)), ((3, 33, 40), (40, 37))]
+)
+def test_batches_broadcast(a, b):
+    check("BATCH_MATMUL", [f32(*a), f32(*b)])
+    check("BATCH_MATMUL", [f32(*a), f32(*b).const()])
+
+
+def test_batched_quantized():
+    check("BATCH_MATMUL", [i8(2, 3, 9, scale=0.05, zero=4), i8(9, 5, scale=0.004, zero=-3)], out=i8(scale=0.06, zero=5))
+    check("BATCH_MATMUL", [i16(2, 3, 9, scale=1e-4), i16(9, 5, scale=1e-4)], out=i16(scale=2e-3))
+    check("BATCH_MATMUL", [f32(2, 3, 9), i8(9, 5, scale=0.01).const()])
+
+
+def test_int32_sums_are_exact():
+    check("BATCH_MATMUL", [i8(2, 3000, scale=1, lo=100), i8(3000, 3, scale=1, lo=100)], out=i32())
+
+
+def test_mismatch_is_refused():
+    check_refused("cannot multiply", "BATCH_MATMUL", [f32(2, 3), f32(1, 3)])
+    check_refused("do not fit", "FULLY_CONNECTED", [f32(2, 3), f32(5, 4)], version=1)
