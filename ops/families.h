@@ -16,18 +16,25 @@ std::vector<OpDef> ElementwiseOps();
 std::vector<OpDef> FourierOps();
 std::vector<OpDef> GatherOps();
 std::vector<OpDef> HostOnlyOps();
+std::vector<OpDef> LstmOps();
 std::vector<OpDef> MatMulOps();
 std::vector<OpDef> MovementOps();
 std::vector<OpDef> PoolingOps();
+std::vector<OpDef> RecurrentOps();
 std::vector<OpDef> ReductionOps();
 std::vector<OpDef> ResamplingOps();
+std::vector<OpDef> ScanOps();
+std::vector<OpDef> ScatterOps();
 std::vector<OpDef> ShapeOps();
 std::vector<OpDef> SlicingOps();
+std::vector<OpDef> SortingOps();
+std::vector<OpDef> SuppressionOps();
 
 inline constexpr std::vector<OpDef> (*kFamilies[])() = {
     CompositeOps, ConversionOps, ConvolutionOps, ElementwiseOps, FourierOps,
-    GatherOps,    HostOnlyOps,   MatMulOps,      MovementOps,    PoolingOps,
-    ReductionOps, ResamplingOps, ShapeOps,       SlicingOps,
+    GatherOps,    HostOnlyOps,   LstmOps,        MatMulOps,      MovementOps,
+    PoolingOps,   RecurrentOps,  ReductionOps,   ResamplingOps,  ScanOps,
+    ScatterOps,   ShapeOps,      SlicingOps,     SortingOps,     SuppressionOps,
 };
 
 }  // namespace glinfer::ops

@@ -17,6 +17,7 @@ from testing.tensors import Array
 FLOAT_TOLERANCE = 1e-3
 HALF_TOLERANCE = 2e-2
 QUANTIZED_TOLERANCE = 5e-2
+LENIENT_TOLERANCE = 0.25
 
 
 def distance(actual: Array, expected: Array) -> float:
@@ -132,9 +133,14 @@ class Expectation:
                 result.append(distance(actual.astype(np.float64) - zero, expected.astype(np.float64) - zero))
         return result
 
-    def check(self, outputs: Sequence[Array]) -> float:
-        """Asserts that the outputs agree, and returns the largest distance."""
+    def check(self, outputs: Sequence[Array], lenient: bool = False) -> float:
+        """Asserts that the outputs agree, and returns the largest distance.
+
+        `lenient` is for other engines, which only have to show that they
+        compute the model.
+        """
         distances = self.distances(outputs)
-        if not all(d <= limit for d, limit in zip(distances, self.tolerances, strict=True)):
-            raise AssertionError(f"distances {distances} from the CPU, with limits {self.tolerances}")
+        limits = [max(limit, LENIENT_TOLERANCE if lenient else 0) for limit in self.tolerances]
+        if not all(d <= limit for d, limit in zip(distances, limits, strict=True)):
+            raise AssertionError(f"distances {distances} from the CPU, with limits {limits}")
         return max(distances)

@@ -73,12 +73,22 @@ class _TensorInfo(ctypes.Structure):
     ]
 
 
+class Summary(ctypes.Structure):
+    _fields_ = [
+        ("dispatches", ctypes.c_int),
+        ("weight_bytes", ctypes.c_int64),
+        ("activation_bytes", ctypes.c_int64),
+        ("live_bytes", ctypes.c_int64),
+    ]
+
+
 @functools.cache
 def c_api() -> ctypes.CDLL:
     """Returns the library, whose functions delegate/c_api.h declares."""
     library = ctypes.CDLL(str(LIBRARY))
     library.glinfer_last_error.restype = ctypes.c_char_p
-    library.glinfer_delegate_refusals.restype = ctypes.c_char_p
+    library.glinfer_model_device_name.restype = ctypes.c_char_p
+    library.glinfer_model_input_memory.restype = ctypes.c_void_p
     library.glinfer_model_from_bytes.restype = ctypes.c_void_p
     return library
 
@@ -105,16 +115,17 @@ class Delegate:
     def partitions(self) -> int:
         return int(c_api().glinfer_delegate_partition_count(self.pointer))
 
-    @property
-    def refusals(self) -> str:
-        return str(c_api().glinfer_delegate_refusals(self.pointer).decode())
-
 
 class Delegated(Cpu):
     """A model in the interpreter with the delegate applied."""
 
     def __init__(self, model: bytes, delegate: Delegate, kernels: Any = OPTIMIZED) -> None:
         super().__init__(model, kernels, experimental_delegates=[delegate.plugin])
+
+    @property
+    def partitions(self) -> int:
+        """Returns how many kernels the interpreter itself says we added to its first subgraph."""
+        return sum(op["op_name"] == "DELEGATE" for op in self.interpreter._get_ops_details())
 
 
 class Standalone:
@@ -138,9 +149,15 @@ class Standalone:
             checked(api.glinfer_model_output(self.pointer, i, ctypes.byref(info)))
             outputs.append(np.empty(info.shape[: info.rank], info.type.decode()))
         inputs = [np.asarray(array, order="C") for array in inputs]
-        checked(api.glinfer_model_run(self.pointer, _addresses(inputs), _addresses(outputs)))
+        checked(api.glinfer_model_run(self.pointer, addresses(inputs), addresses(outputs)))
         return outputs
 
+    def summary(self) -> Summary:
+        summary = Summary()
+        checked(c_api().glinfer_model_summary(self.pointer, ctypes.byref(summary)))
+        return summary
 
-def _addresses(arrays: Sequence[Array]) -> Any:
+
+def addresses(arrays: Sequence[Array]) -> Any:
+    """Returns a C array of pointers to the arrays' data."""
     return (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))

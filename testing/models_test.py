@@ -34,9 +34,8 @@ def test_delegate(case):
     model = path.read_bytes()
     delegate = engines.Delegate(strict=1)
     gpu = engines.Delegated(model, delegate, engines.XNNPACK)
-    nodes = len(engines.Cpu(model).interpreter._get_ops_details())
-    assert delegate.nodes >= nodes
-    assert len(gpu.interpreter._get_ops_details()) == nodes + 1, "more than one partition"
+    assert delegate.nodes >= len(engines.Cpu(model).interpreter._get_ops_details())
+    assert gpu.partitions == 1
     print(f"{path.stem}: {expectation.check(gpu(inputs)):.2g}")
 
 

@@ -121,8 +121,7 @@ class Net:
         """
         operands = [self._operand(operand) for operand in inputs]
         if out is None:
-            first = self.tensors[operands[0]]
-            out = Tensor(first.type, scale=first.scale, zero=first.zero)
+            out = self.tensors[operands[0]].like()
         results = [self._declare(t) for t in ([out] if isinstance(out, Tensor) else out)]
         operator = schema.OperatorT(
             opcodeIndex=len(self.model.operatorCodes),

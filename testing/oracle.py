@@ -84,7 +84,8 @@ def check_net(
         oracle = engines.Cpu(oracle or dequantized(model), kernels or _kernels(net))
     gpus: dict[str, Callable[[list[Array]], list[Array]]] = {"the C API": engines.Standalone(model)}
     if delegate:
-        gpus["the delegate"] = engines.Delegated(model, strict_delegate())
+        gpus["the delegate"] = delegated = engines.Delegated(model, strict_delegate())
+        assert delegated.partitions == 1
         assert strict_delegate().nodes >= len(net.graph.operators)
 
     def compare_each(actual: list[Array], expected: list[Array]) -> None:

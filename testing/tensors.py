@@ -70,6 +70,10 @@ class Tensor:
         """Returns this tensor as state that persists between runs."""
         return dataclasses.replace(self, role="variable")
 
+    def like(self) -> Tensor:
+        """Returns a tensor of this type and quantization, with no shape."""
+        return Tensor(self.type, scale=self.scale, zero=self.zero)
+
     def sample(self, rng: np.random.Generator) -> Array:
         """Returns the given values, or else random ones."""
         if self.values is not None:
