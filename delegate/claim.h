@@ -1,0 +1,37 @@
+// Decides which nodes of an interpreter's subgraph run on the GPU.
+
+#ifndef GLINFER_DELEGATE_CLAIM_H_
+#define GLINFER_DELEGATE_CLAIM_H_
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "delegate/host_graph.h"
+#include "delegate/tflite_abi.h"
+#include "runtime/options.h"
+#include "runtime/runner.h"
+
+namespace glinfer {
+
+struct Claim {
+  HostGraph host;          // The runners point into it.
+  std::vector<int> nodes;  // As the interpreter numbers them.
+  // By the partition's first node, likewise.
+  std::map<int, std::unique_ptr<Runner>> runners;
+  // Lines that say which nodes stay on the CPU, and why.
+  std::vector<std::string> refusals;
+};
+
+// Takes each partition that compiles and is worth its transfers. Nothing can be
+// handed back to the CPU later, so they are compiled here; those that are meant
+// to be resized first are only checked against the device's limits.
+absl::StatusOr<std::unique_ptr<Claim>> MakeClaim(
+    abi::Context& context, HostGraph host,
+    const std::shared_ptr<Device>& device, const Options& options);
+
+}  // namespace glinfer
+
+#endif  // GLINFER_DELEGATE_CLAIM_H_

@@ -1,0 +1,4 @@
+{
+  global: glinfer_*; tflite_plugin_*; TfLiteGpuDelegate*;
+  local: *;
+};

@@ -1,0 +1,149 @@
+// The C++ API: runs a .tflite model on the GPU, with no TFLite.
+//
+//   absl::StatusOr<glinfer::Model> model = glinfer::Model::Load("net.tflite");
+//   if (!model.ok()) return model.status();
+//   return model->Run({pixels.data()}, {scores.data()});
+
+#ifndef GLINFER_RUNTIME_MODEL_H_
+#define GLINFER_RUNTIME_MODEL_H_
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "common/types.h"
+#include "image/frame.h"
+#include "image/texture_output.h"
+#include "ops/model_file.h"
+#include "runtime/binding.h"
+#include "runtime/options.h"
+
+namespace glinfer {
+
+class Device;
+class Executable;
+
+using TensorType = ops::TensorType;
+
+struct TensorInfo {
+  std::string name;  // In the signature, if the model has one.
+  TensorType type = TensorType::kFloat32;
+  Shape shape;
+  size_t bytes = 0;
+  // real = scale * (stored - zero_point). The scale is 0 if not quantized.
+  float scale = 0;
+  int zero_point = 0;
+};
+
+// One signature of a model. Inputs and outputs are in the order of its
+// subgraph. One thread at a time may use a Model, and it may be any thread.
+class Model {
+ public:
+  // Both check the whole file and open a device, unless one is given, but leave
+  // compiling to the first use. They give the model's first signature. The file
+  // is mapped, and must not change while it is in use.
+  static absl::StatusOr<Model> Load(const std::string& path,
+                                    const Options& options = {},
+                                    std::shared_ptr<Device> device = nullptr);
+  static absl::StatusOr<Model> FromBytes(
+      std::string bytes, const Options& options = {},
+      std::shared_ptr<Device> device = nullptr);
+
+  Model(Model&&) noexcept;
+  Model& operator=(Model&&) noexcept;
+  ~Model();
+
+  // ---- Signatures and shapes.
+
+  std::vector<std::string> signatures() const;
+  // Shares the file and the device, and has its own shapes, bindings and state.
+  absl::StatusOr<Model> Signature(absl::string_view key) const;
+
+  const std::vector<TensorInfo>& inputs() const;
+  // Fails if the model cannot take the inputs' present shapes. The span lasts
+  // until the next Resize.
+  absl::StatusOr<absl::Span<const TensorInfo>> outputs();
+
+  // Both take the name in the signature or that of the tensor.
+  absl::StatusOr<int> InputIndex(absl::string_view name) const;
+  absl::StatusOr<int> OutputIndex(absl::string_view name) const;
+
+  // The programs of the last few shapes are kept, so going back is quick.
+  absl::Status Resize(int input, const Shape& shape);
+
+  // ---- Running.
+
+  // Compiles now, for the present shapes and bindings, and not in the first
+  // run.
+  absl::Status Compile();
+
+  // Runs and waits. Each list is empty or has a pointer for each tensor, to its
+  // TensorInfo::bytes. The pointer is null for a tensor that is bound to a GL
+  // object or that uses the lent memory below.
+  absl::Status Run(absl::Span<const void* const> inputs = {},
+                   absl::Span<void* const> outputs = {});
+
+  // The two halves of Run. Start returns once the work is submitted. Outputs
+  // that are bound need no Wait: later commands in the context see them.
+  absl::Status Start(absl::Span<const void* const> inputs = {});
+  absl::Status Wait(absl::Span<void* const> outputs = {});
+
+  // Memory that the GPU reads and writes, which saves a copy. It lasts until
+  // the model changes: in a shape, an image, a mask, or whether and how wide a
+  // texture is bound.
+  absl::StatusOr<absl::Span<char>> LendInput(int input);
+  absl::StatusOr<absl::Span<const char>> LendOutput(int output);
+
+  // A binding holds for all later runs, and replaces an image or a mask. Its
+  // size is checked at once if the model is compiled, and otherwise when it is.
+  absl::Status BindInput(int input, const Binding& binding);
+  absl::Status BindOutput(int output, const Binding& binding);
+
+  // Variable tensors, such as an LSTM's, stay on the GPU from run to run. This
+  // sets them to zero again.
+  void ResetState();
+
+  // ---- Frames in, masks out. Conversion and resize are compiled into the
+  // model.
+
+  absl::Status SetImageInput(int input, const ImageInput& image);
+  // Gives the frame of the next runs, after all changes to the model. Returns
+  // the matrix that maps results back to the frame.
+  absl::StatusOr<FrameMatrix> SetFrame(int input, const Frame& frame);
+  // Another texture with the same `mask` needs no new programs.
+  absl::Status SetTextureOutput(int output, const TextureOutput& mask,
+                                uint32_t texture);
+
+  // ---- What lies beneath.
+
+  const std::shared_ptr<Device>& device() const;
+  const ops::ModelFile& file() const;
+  absl::Span<const uint8_t> file_bytes() const;
+  int subgraph() const;  // The signature's, in file().
+
+  // Compiles, and gives the result to describe, profile or tune. It lasts as
+  // long as lent memory does.
+  absl::StatusOr<Executable*> executable();
+
+ private:
+  struct Source;
+  struct State;
+
+  explicit Model(std::unique_ptr<State> state);
+  static absl::StatusOr<Model> Open(std::shared_ptr<const void> memory,
+                                    size_t size, const Options& options,
+                                    std::shared_ptr<Device> device);
+  static absl::StatusOr<Model> Enter(std::shared_ptr<const Source> source,
+                                     const ops::Signature* signature);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace glinfer
+
+#endif  // GLINFER_RUNTIME_MODEL_H_
