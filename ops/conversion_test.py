@@ -49,6 +49,13 @@ def test_quantize_rounds_ties_away_from_zero():
     check("QUANTIZE", [f32(4).holding([-1.25, -0.25, 0.25, 1.25])], out=i8(scale=0.5), steps=0)
 
 
+def test_fusion_keeps_each_rounding_and_clamp():
+    net = Net()
+    coarse = net.op("QUANTIZE", [f32(7, 5, lo=-9, hi=9)], out=i8(scale=0.5, zero=120))
+    tripled = net.op("MUL", [coarse, i8(scale=1).const(3)], out=i8(scale=0.125))
+    check_net(net, net.op("DEQUANTIZE", [tripled], out=f32()), tolerance=0)
+
+
 @each("source, target", [(u8, i8), (i8, u8), (i8, i16), (i16, i8), (i16, i32)])
 def test_requantize(source, target):
     check("QUANTIZE", [source(7, 5, scale=0.05)], out=target(scale=0.03))

@@ -80,11 +80,13 @@ Value Int16Sigmoid(OpContext& op, Function tanh_or_logistic) {
   constexpr double kSteps = 3 * 4096;
   int exponent = 0;
   const double mantissa = std::frexp(ScaleOf(op.input(0)) * kSteps, &exponent);
-  const double factor =
-      std::ldexp(std::floor(mantissa * 0x1p15), exponent - 15);
-  const Value steps = op.g.Cast(op.Stored(0), kFloat) * factor + 0.5;
+  const int shift = std::clamp(15 - exponent, 0, 30);
+  const Value product = op.Indices(0) * std::floor(mantissa * 0x1p15);
+  const Value steps =
+      Apply(Function::kShiftRight,
+            {product + std::floor(std::ldexp(0.5, shift)), 1.0 * shift});
   const double width = tanh_or_logistic == Function::kTanh ? 256 : 512;
-  const Value place = Apply(Function::kFloor, {steps}) * (1 / width);
+  const Value place = op.g.Cast(steps, kFloat) * (1 / width);
   const Value segment = Apply(Function::kFloor, {place});
   const auto at = [&](double along) {
     return Apply(tanh_or_logistic, {(segment + along) * (width / kSteps)});

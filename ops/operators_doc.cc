@@ -1,0 +1,121 @@
+// Prints docs/operators.md from the op table.
+
+#include <algorithm>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/substitute.h"
+#include "ops/limits.h"
+#include "ops/op_table.h"
+
+namespace glinfer::ops {
+namespace {
+
+constexpr char kPage[] = R"(# Operators
+
+<!-- Generated: bazel run //ops:operators_doc > docs/operators.md -->
+
+glinfer runs $0 builtin ops and $1 custom ones. `glinfer inspect MODEL` lists
+the nodes of a model that would be refused, each with its reason. A version past
+the one listed here is refused, and so is an option that is not known.
+
+## Types
+
+| In the tables | Tensors | Computed in |
+|---|---|---|
+| float | float32, float16 | float32 |
+| quantized | uint8, int8 and int16 with scales, per tensor or per channel | float32, then rounded and clamped as the output demands |
+| integer | int32, int16, int8, uint8, int64 | int32 |
+| bool | bool | |
+| complex | complex64 | float32 |
+
+- Weights may also be int4, int2, blockwise or sparse, or arrive at run time.
+  Narrow weights stay narrow in GPU memory; sparse ones are expanded on loading.
+- With integer weights on float activations, the activations stay float. The CPU
+  rounds them to 8 bits, so glinfer is nearer to the unquantized model.
+- An int64 never wraps. A constant past 32 bits refuses its node, and an input or
+  a result past 32 bits fails the run. The biases of int16 models are exempt.
+- An index out of range, or an integer division by zero, fails the run where it
+  does on the CPU. No read leaves its tensor.
+- The fused activations are RELU, RELU_N1_TO_1 and RELU6. Recurrent ops also take
+  TANH.
+- A *static* operand follows from constants and from the shapes of other tensors.
+
+## Builtin ops
+
+| Op | Code | Newest version | Types | Limits |
+|---|---|---|---|---|
+$2
+## Custom ops
+
+| Op | Types | Limits |
+|---|---|---|
+$3
+## Ops that stay on the CPU
+
+The delegate leaves these to the interpreter, with every node that works on
+strings or whose input shapes depend on data. The other front ends refuse them.
+
+| Op | Code | Reason |
+|---|---|---|
+$4
+## Limits of a model
+
+| What | Limit |
+|---|---|
+$5)";
+
+std::string TypeList(TypeSet types) {
+  constexpr const char* kNames[] = {"float", "quantized", "integer", "bool",
+                                    "complex"};
+  std::vector<std::string> names;
+  for (size_t bit = 0; bit < std::size(kNames); ++bit) {
+    if (((types >> bit) & 1) != 0) names.emplace_back(kNames[bit]);
+  }
+  return absl::StrJoin(names, ", ");
+}
+
+template <typename... Cells>
+std::string Row(const Cells&... cells) {
+  return absl::StrCat("|", absl::StrCat(" ", cells, " |")..., "\n");
+}
+
+std::string LimitRows() {
+  return Row("Bytes in the file", kMaxFileBytes) +
+         Row("Subgraphs", kMaxSubgraphs) + Row("Nodes", kMaxNodes) +
+         Row("Tensors", kMaxTensors) + Row("Rank of a tensor", kMaxTensorRank) +
+         Row("Elements in a tensor", kMaxTensorElements) +
+         Row("Elements in a sparse tensor", kMaxSparseElements) +
+         Row("Composites within composites", kMaxNesting);
+}
+
+std::string Page() {
+  std::vector<OpDef> ops = AllOps();
+  std::sort(ops.begin(), ops.end(), [](const OpDef& a, const OpDef& b) {
+    return std::string(a.name) < b.name;
+  });
+  std::vector<std::string> builtin;
+  std::vector<std::string> custom;
+  std::string refused;
+  for (const OpDef& op : ops) {
+    if (op.lower == nullptr) {
+      refused += Row(op.name, op.code, op.limits);
+    } else if (op.code == kCustomCode) {
+      custom.push_back(Row(op.name, TypeList(op.types), op.limits));
+    } else {
+      builtin.push_back(
+          Row(op.name, op.code, op.max_version, TypeList(op.types), op.limits));
+    }
+  }
+  return absl::Substitute(kPage, builtin.size(), custom.size(),
+                          absl::StrJoin(builtin, ""), absl::StrJoin(custom, ""),
+                          refused, LimitRows());
+}
+
+}  // namespace
+}  // namespace glinfer::ops
+
+int main() { std::cout << glinfer::ops::Page(); }
