@@ -18,6 +18,21 @@ absl::StatusOr<std::string> ReadFile(const std::string& path);
 // Puts `path` before the message of an error.
 absl::Status InFile(absl::string_view path, const absl::Status& status);
 
+template <typename T>
+absl::StatusOr<T> InFile(absl::string_view path, absl::StatusOr<T> result) {
+  if (!result.ok()) return InFile(path, result.status());
+  return result;
+}
+
+// Reads a file and parses its bytes.
+template <typename T>
+absl::StatusOr<T> ParseFile(const std::string& path,
+                            absl::StatusOr<T> (*parse)(absl::string_view)) {
+  const absl::StatusOr<std::string> bytes = ReadFile(path);
+  if (!bytes.ok()) return bytes.status();
+  return InFile(path, parse(*bytes));
+}
+
 // Turns any text into file names that stay inside one folder and differ from
 // each other, even on a file system that ignores case.
 class FileNames {

@@ -81,9 +81,8 @@ absl::StatusOr<Metadata> ReadMetadata(absl::Span<const uint8_t> notes,
   for (size_t i = 0; i < outputs.size(); ++i) {
     const char* name = LabelFile(*outputs[i]);
     if (name == nullptr) continue;
-    absl::StatusOr<Labels> labels = UnzipLabels(model_path, name);
-    if (!labels.ok()) return InFile(name, labels.status());
-    metadata.labels[i] = *std::move(labels);
+    ASSIGN_OR_RETURN(metadata.labels[i],
+                     InFile(name, UnzipLabels(model_path, name)));
   }
   return metadata;
 }

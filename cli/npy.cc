@@ -84,11 +84,12 @@ int64_t ColumnMajor(int64_t i, const Shape& shape) {
 
 }  // namespace
 
-bool IsNpy(absl::string_view file) { return absl::StartsWith(file, kMagic); }
-
 absl::StatusOr<Array> DecodeNpy(absl::string_view file) {
-  // After the magic: two bytes of version, and the header's length.
-  if (!absl::ConsumePrefix(&file, kMagic) || file.size() < 6) return Damaged();
+  if (!absl::ConsumePrefix(&file, kMagic)) {
+    return absl::InvalidArgumentError("not a .npy file");
+  }
+  // Two bytes of version, and the header's length.
+  if (file.size() < 6) return Damaged();
   const bool version_one = file[0] == 1;
   const size_t length =
       version_one ? Load<uint16_t>(&file[2]) : Load<uint32_t>(&file[2]);

@@ -18,8 +18,6 @@ struct Array {
   std::vector<double> values;  // Row-major.
 };
 
-bool IsNpy(absl::string_view file);
-
 // Reads bool, integer and float arrays, in either byte order and axis order.
 absl::StatusOr<Array> DecodeNpy(absl::string_view file);
 

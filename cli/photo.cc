@@ -9,15 +9,27 @@
 #include <memory>
 
 #include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
 
 namespace glinfer::cli {
 namespace {
 
+const uint8_t* Data(absl::string_view file) {
+  return reinterpret_cast<const uint8_t*>(file.data());
+}
+
+int Size(absl::string_view file) {
+  return std::min<size_t>(file.size(), INT32_MAX);
+}
+
+// Orientations 5 to 8 are 1 to 4 of the transposed image.
+bool IsTransposed(int orientation) { return orientation > 4; }
+
 // The value of the EXIF orientation tag, 1 to 8. 1 is upright.
-int Orientation(const uint8_t* file, int size) {
+int Orientation(absl::string_view file) {
   const std::unique_ptr<ExifLoader, void (*)(ExifLoader*)> loader(
       exif_loader_new(), exif_loader_unref);
-  exif_loader_write(loader.get(), const_cast<uint8_t*>(file), size);
+  exif_loader_write(loader.get(), const_cast<uint8_t*>(Data(file)), Size(file));
   const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
       exif_loader_get_data(loader.get()), exif_data_unref);
   if (exif == nullptr) return 1;
@@ -31,8 +43,7 @@ int Orientation(const uint8_t* file, int size) {
 
 Photo Upright(Photo stored, int orientation) {
   if (orientation == 1) return stored;
-  // Orientations 5 to 8 are 1 to 4 of the transposed image.
-  const bool transposed = orientation > 4;
+  const bool transposed = IsTransposed(orientation);
   const int turn = (orientation - 1) % 4;
   const bool flip_x = turn == 1 || turn == 2;
   const bool flip_y = turn >= 2;
@@ -50,29 +61,40 @@ Photo Upright(Photo stored, int orientation) {
 
 }  // namespace
 
-absl::StatusOr<Photo> DecodePhoto(absl::string_view file) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(file.data());
-  const int size = std::min<size_t>(file.size(), INT32_MAX);
-  int width = 0, height = 0, channels = 0;
-  if (!stbi_info_from_memory(bytes, size, &width, &height, &channels)) {
-    return absl::InvalidArgumentError("not a PNG, JPEG, BMP or .npy file");
+absl::StatusOr<std::array<int, 2>> PhotoSize(absl::string_view file) {
+  int width = 0, height = 0;
+  if (!stbi_info_from_memory(Data(file), Size(file), &width, &height,
+                             nullptr) ||
+      width < 1 || height == 0) {
+    return absl::InvalidArgumentError(
+        "not a PNG, JPEG or BMP image, or a damaged one");
   }
-  height = std::abs(height);  // Negative in a BMP file stored from the top.
-  if (std::max(width, height) > kMaxPhotoSide) {
+  // The height is negative in a BMP file that is stored from the top.
+  const int64_t rows = std::abs(int64_t{height});
+  if (width > kMaxPhotoSide || rows > kMaxPhotoSide) {
     return absl::InvalidArgumentError(absl::StrCat("the image is ", width, "x",
-                                                   height, "; the limit is ",
+                                                   rows, "; the limit is ",
                                                    kMaxPhotoSide, " a side"));
   }
+  height = rows;
+  if (IsTransposed(Orientation(file))) std::swap(width, height);
+  return std::array{width, height};
+}
+
+absl::StatusOr<Photo> DecodePhoto(absl::string_view file) {
+  RETURN_IF_ERROR(PhotoSize(file).status());
+  int width = 0, height = 0;
   const std::unique_ptr<uint8_t, void (*)(void*)> pixels(
-      stbi_load_from_memory(bytes, size, &width, &height, &channels, 3),
+      stbi_load_from_memory(Data(file), Size(file), &width, &height, nullptr,
+                            3),
       stbi_image_free);
-  if (pixels == nullptr || width < 1 || height < 1) {
+  if (pixels == nullptr) {
     return absl::InvalidArgumentError("the image is damaged or cut off");
   }
   Photo photo(width, height);
   std::memcpy(photo.pixels.data(), pixels.get(),
               photo.pixels.size() * sizeof(Rgb));
-  return Upright(std::move(photo), Orientation(bytes, size));
+  return Upright(std::move(photo), Orientation(file));
 }
 
 std::string EncodePng(const Photo& photo) {

@@ -36,6 +36,9 @@ inline constexpr int kMaxPhotoSide = 16384;
 // Alpha is dropped.
 absl::StatusOr<Photo> DecodePhoto(absl::string_view file);
 
+// The width and height that DecodePhoto would give, from the headers alone.
+absl::StatusOr<std::array<int, 2>> PhotoSize(absl::string_view file);
+
 std::string EncodePng(const Photo& photo);
 
 }  // namespace glinfer::cli

@@ -32,6 +32,9 @@ struct CellText {
   std::string operator()(const std::vector<int64_t>& list) const {
     return absl::StrCat("[", absl::StrJoin(list, ", "), "]");
   }
+  std::string operator()(const NamedNumbers& numbers) const {
+    return absl::StrJoin(numbers, " ", absl::PairFormatter("="));
+  }
 };
 
 struct CellJson {
@@ -43,9 +46,14 @@ struct CellJson {
 };
 
 std::string Heading(const std::string& key) {
-  return absl::StrReplaceAll(
-      key,
-      {{"_ms", " (ms)"}, {"_percent", " (%)"}, {"_per_", "/"}, {"_", " "}});
+  return absl::StrReplaceAll(key, {{"_ms", " (ms)"},
+                                   {"_us", " (us)"},
+                                   {"gpu", "GPU"},
+                                   {"_percent", " (%)"},
+                                   {"_mb", " (MB)"},
+                                   {"gb_per_s", "GB/s"},
+                                   {"gflop_per_s", "GFLOP/s"},
+                                   {"_", " "}});
 }
 
 // The number of UTF-8 characters.

@@ -5,6 +5,7 @@
 #define GLINFER_CLI_REPORT_H_
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <variant>
@@ -14,10 +15,15 @@
 
 namespace glinfer::cli {
 
-// An empty cell is null in JSON. Beware that a string literal would become a
-// bool if bool were an alternative here.
+using NamedNumbers = std::map<std::string, double>;
+
+// An empty cell is null in JSON.
 using Cell = std::variant<std::monostate, std::string, int64_t, double,
-                          std::vector<int64_t>>;
+                          std::vector<int64_t>, NamedNumbers>;
+
+inline Cell ShapeCell(const std::vector<int>& shape) {
+  return std::vector<int64_t>(shape.begin(), shape.end());
+}
 
 struct Table {
   std::vector<std::string> columns;

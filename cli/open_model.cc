@@ -1,0 +1,64 @@
+#include "cli/open_model.h"
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "cli/files.h"
+#include "cli/report.h"
+#include "common/status_macros.h"
+#include "runtime/device.h"
+
+namespace glinfer::cli {
+namespace {
+
+// `text` is "[NAME=]SIZES". Without a name it is for input `position`.
+absl::Status Resize(Model& model, absl::string_view text, int position) {
+  const size_t equals = text.rfind('=');
+  if (equals != text.npos) {
+    ASSIGN_OR_RETURN(position, model.InputIndex(text.substr(0, equals)));
+    text.remove_prefix(equals + 1);
+  }
+  Shape shape;
+  for (const absl::string_view size :
+       absl::StrSplit(text, absl::ByAnyChar(",x[]() "), absl::SkipEmpty())) {
+    if (!absl::SimpleAtoi(size, &shape.emplace_back())) {
+      return absl::InvalidArgumentError("wanted sizes such as 1,512,512,3");
+    }
+  }
+  return model.Resize(position, shape);
+}
+
+}  // namespace
+
+absl::StatusOr<Model> OpenModel(const Arguments& arguments) {
+  absl::StatusOr<Model> model = Model::Load(arguments.model, arguments.options);
+  if (absl::IsInvalidArgument(model.status())) {
+    return InFile(arguments.model, model.status());
+  }
+  if (model.ok() && !arguments.signature.empty()) {
+    model = model->Signature(arguments.signature);
+  }
+  for (size_t i = 0; model.ok() && i < arguments.shapes.size(); ++i) {
+    const std::string& text = arguments.shapes[i];
+    const absl::Status status = Resize(*model, text, i);
+    if (!status.ok()) return InFile(absl::StrCat("--shape=", text), status);
+  }
+  return model;
+}
+
+const std::string& DeviceName(const Model& model) {
+  return model.device()->info().name;
+}
+
+void NoteSlowDevice(const Model& model) {
+  if (model.device()->info().software) {
+    Note("this device is a software renderer, which is far slower than a GPU");
+  }
+}
+
+const ops::Tensor& InputTensor(const Model& model, int input) {
+  const ops::Subgraph& subgraph = model.file().subgraphs[model.subgraph()];
+  return subgraph.tensors[subgraph.inputs[input]];
+}
+
+}  // namespace glinfer::cli

@@ -1,0 +1,32 @@
+// What all commands do first.
+
+#ifndef GLINFER_CLI_OPEN_MODEL_H_
+#define GLINFER_CLI_OPEN_MODEL_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/time/clock.h"
+#include "cli/commands.h"
+#include "runtime/model.h"
+
+namespace glinfer::cli {
+
+// Loads the model, and applies --signature and --shape.
+absl::StatusOr<Model> OpenModel(const Arguments& arguments);
+
+const std::string& DeviceName(const Model& model);
+
+// Says so in one line if the model runs on a software renderer.
+void NoteSlowDevice(const Model& model);
+
+// The model's description of one of its inputs.
+const ops::Tensor& InputTensor(const Model& model, int input);
+
+inline double MillisecondsSince(absl::Time start) {
+  return absl::ToDoubleMilliseconds(absl::Now() - start);
+}
+
+}  // namespace glinfer::cli
+
+#endif  // GLINFER_CLI_OPEN_MODEL_H_

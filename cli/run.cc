@@ -1,0 +1,270 @@
+// glinfer run. Other threads decode photos ahead of the GPU, and draw and write
+// results behind it.
+
+#include <algorithm>
+#include <deque>
+#include <filesystem>
+#include <future>
+#include <map>
+#include <thread>
+
+#include "absl/strings/str_cat.h"
+#include "cli/commands.h"
+#include "cli/files.h"
+#include "cli/findings.h"
+#include "cli/inputs.h"
+#include "cli/open_model.h"
+#include "cli/tensors.h"
+#include "common/status_macros.h"
+
+namespace glinfer::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Photos = std::map<int, Photo>;  // By input.
+
+// What is the same for all jobs.
+struct Setup {
+  const Arguments& arguments;
+  std::string device;
+  Metadata metadata = {};
+  ViewOptions view = {};
+  Buffers arrays = {};
+  std::map<int, ImageInput> images = {};  // By input.
+  std::vector<TensorInfo> outputs = {};
+  bool many = false;
+};
+
+// A job that has been through the GPU.
+struct Finished {
+  Job job;
+  std::string folder;  // Empty if nothing is to be written.
+  Photos photos;
+  Box area = {};  // Where the model's input lies on the first photo.
+  Buffers outputs = {};
+  double milliseconds = 0;
+};
+
+// Reads the arrays, and compiles for the largest of the photos. One that cannot
+// be read among many is reported when its turn comes.
+absl::Status Prepare(const std::vector<Job>& jobs, Model& model, Setup& setup) {
+  const Job& first = jobs.front();
+  setup.arrays.resize(first.size());
+  for (size_t i = 0; i < first.size(); ++i) {
+    if (IsArray(first[i])) {
+      ASSIGN_OR_RETURN(setup.arrays[i], ReadArray(first[i], model, i));
+      continue;
+    }
+    std::array<int, 2> most = {1, 1};
+    for (const Job& job : jobs) {
+      const auto size = ParseFile(job[i], PhotoSize);
+      if (!setup.many) RETURN_IF_ERROR(size.status());
+      if (!size.ok()) continue;
+      most = {std::max(most[0], (*size)[0]), std::max(most[1], (*size)[1])};
+    }
+    ASSIGN_OR_RETURN(
+        setup.images[i],
+        PhotoInput(setup.arguments, setup.metadata, model, i, most));
+    RETURN_IF_ERROR(model.SetImageInput(i, setup.images[i]));
+  }
+  ASSIGN_OR_RETURN(const absl::Span<const TensorInfo> outputs, model.outputs());
+  setup.outputs.assign(outputs.begin(), outputs.end());
+  return model.Compile();
+}
+
+absl::StatusOr<Photos> Decode(const Job& job) {
+  Photos photos;
+  for (size_t i = 0; i < job.size(); ++i) {
+    if (IsArray(job[i])) continue;
+    ASSIGN_OR_RETURN(Photo photo, ParseFile(job[i], DecodePhoto));
+    photos.emplace(i, std::move(photo));
+  }
+  return photos;
+}
+
+absl::Status Infer(const Setup& setup, Model& model, Finished& run) {
+  ASSIGN_OR_RETURN(run.outputs, AllocateOutputs(model));
+  const absl::Time start = absl::Now();
+  for (const auto& [input, photo] : run.photos) {
+    Frame frame;
+    frame.planes[0].data = photo.pixels.data();
+    frame.width = photo.width;
+    frame.height = photo.height;
+    ASSIGN_OR_RETURN(const FrameMatrix matrix, model.SetFrame(input, frame));
+    if (input != run.photos.begin()->first) continue;
+    const auto [left, top] = matrix.ToFrame(0, 0);
+    const auto [right, bottom] = matrix.ToFrame(1, 1);
+    run.area = {left, top, right, bottom};
+  }
+  model.ResetState();
+  RETURN_IF_ERROR(
+      model.Run(Pointers(setup.arrays), MutablePointers(run.outputs)));
+  run.milliseconds = MillisecondsSince(start);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Findings> Find(const Setup& setup, const Finished& run,
+                              const std::vector<Result>& results) {
+  Scene scene;
+  if (!run.photos.empty()) {
+    const auto& [input, photo] = *run.photos.begin();
+    scene = {&photo, run.area, setup.images.at(input).nchw};
+  }
+  return InFile(setup.arguments.labels, Interpret(results, scene, setup.view));
+}
+
+absl::Status CheckInputsSurvive(const std::vector<File>& files,
+                                const Job& job) {
+  for (const File& file : files) {
+    for (const std::string& input : job) {
+      if (std::error_code ignored; fs::equivalent(file.path, input, ignored)) {
+        return absl::InvalidArgumentError(
+            absl::StrCat("an output would replace the input ", input,
+                         "; choose another --out"));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Writes the files of a run, and describes it.
+absl::StatusOr<Report> Present(const Setup& setup, const Finished& run) {
+  std::vector<Result> results;
+  for (const TensorInfo& output : setup.outputs) {
+    const int i = results.size();
+    const auto labels = setup.metadata.labels.find(i);
+    const bool is_float = output.type == TensorType::kFloat32 ||
+                          output.type == TensorType::kFloat16;
+    results.push_back(
+        {output.shape, RealValues(run.outputs[i], output),
+         !is_float && output.scale == 0,
+         labels != setup.metadata.labels.end() ? labels->second : Labels()});
+  }
+  ASSIGN_OR_RETURN(Findings findings, Find(setup, run, results));
+
+  Table outputs{{"name", "type", "shape", "min", "max", "file"}};
+  Table pictures{{"output", "file"}};
+  std::vector<File> files;
+  FileNames names;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const TensorInfo& output = setup.outputs[i];
+    const std::vector<float>& values = results[i].values;
+    const std::string type(ops::TypeName(output.type));
+    Cell least, most, path;
+    if (!values.empty()) {
+      const auto [low, high] =
+          std::minmax_element(values.begin(), values.end());
+      least = double{*low};
+      most = double{*high};
+    }
+    if (!run.folder.empty()) {
+      const std::string stem = fs::path(run.folder) / names.Make(output.name);
+      files.push_back(
+          {stem + ".npy", EncodeNpy(type, output.shape, run.outputs[i])});
+      path = files.back().path;
+      if (findings.pictures.count(i) != 0) {
+        files.push_back({stem + ".png", EncodePng(findings.pictures.at(i))});
+        pictures.rows.push_back({output.name, files.back().path});
+      }
+    }
+    outputs.rows.push_back(
+        {output.name, type, ShapeCell(output.shape), least, most, path});
+  }
+  RETURN_IF_ERROR(CheckInputsSurvive(files, run.job));
+  RETURN_IF_ERROR(WriteFiles(files));
+
+  Report report;
+  const bool found = !findings.classes.rows.empty() ||
+                     !findings.detections.rows.empty() ||
+                     !pictures.rows.empty();
+  const bool brief = setup.many && !setup.arguments.json;
+  if (!run.job.empty() && (setup.many || setup.arguments.json)) {
+    report.Add("input", run.job.front());
+  }
+  if (!brief) {
+    report.Add("device", setup.device);
+    report.Add("time_ms", run.milliseconds);
+  }
+  if (!brief || !found) report.Add("outputs", std::move(outputs));
+  report.Add("classes", std::move(findings.classes));
+  report.Add("detections", std::move(findings.detections));
+  report.Add("regions", std::move(findings.regions));
+  report.Add("pictures", std::move(pictures));
+  return report;
+}
+
+// With many jobs, a photo that cannot be read does not stop the others.
+absl::Status RunJobs(const std::vector<Job>& jobs, const Setup& setup,
+                     Model& model) {
+  const size_t depth = std::clamp(std::thread::hardware_concurrency(), 1u, 8u);
+  std::deque<std::future<absl::StatusOr<Photos>>> decoding;
+  std::deque<std::future<absl::StatusOr<Report>>> presenting;
+  size_t printed = 0, unread = 0;
+  const auto print_until = [&](size_t pending) {
+    for (; presenting.size() > pending; presenting.pop_front()) {
+      ASSIGN_OR_RETURN(const Report report, presenting.front().get());
+      if (printed++ > 0 && !setup.arguments.json) std::puts("");
+      report.Print(setup.arguments.json);
+    }
+    return absl::OkStatus();
+  };
+
+  FileNames folders;
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    while (decoding.size() < std::min(depth, jobs.size() - i)) {
+      decoding.push_back(
+          std::async(std::launch::async, Decode, jobs[i + decoding.size()]));
+    }
+    if (setup.many) ShowProgress(1.0 * i / jobs.size(), jobs[i][0]);
+    absl::StatusOr<Photos> photos = decoding.front().get();
+    decoding.pop_front();
+    if (!photos.ok()) {
+      if (!setup.many) return photos.status();
+      Note(photos.status().message());
+      ++unread;
+      continue;
+    }
+    Finished run = {jobs[i], setup.arguments.out, *std::move(photos)};
+    if (setup.many && !run.folder.empty()) {
+      run.folder = fs::path(run.folder) /
+                   folders.Make(fs::path(jobs[i][0]).stem().string());
+    }
+    RETURN_IF_ERROR(Infer(setup, model, run));
+    presenting.push_back(std::async(std::launch::async, Present,
+                                    std::cref(setup), std::move(run)));
+    RETURN_IF_ERROR(print_until(depth));
+  }
+  RETURN_IF_ERROR(print_until(0));
+  if (unread == 0) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(unread, " of ", jobs.size(), " photos could not be read"));
+}
+
+}  // namespace
+
+absl::Status Run(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(Model model, OpenModel(arguments));
+  ASSIGN_OR_RETURN(const std::vector<Job> jobs, FindJobs(arguments, model));
+  Setup setup = {arguments, DeviceName(model), MetadataOf(arguments, model)};
+  // A folder gives the same layout of results however many photos it holds.
+  std::error_code ignored;
+  setup.many =
+      jobs.size() > 1 ||
+      (jobs[0].size() == 1 && fs::is_directory(arguments.inputs[0], ignored));
+  setup.view.top = arguments.top;
+  setup.view.threshold = arguments.threshold;
+  if (!arguments.labels.empty()) {
+    ASSIGN_OR_RETURN(setup.view.labels,
+                     ParseFile(arguments.labels, Labels::Parse));
+  }
+  RETURN_IF_ERROR(Prepare(jobs, model, setup));
+  RETURN_IF_ERROR(RunJobs(jobs, setup, model));
+  NoteSlowDevice(model);
+  if (arguments.out.empty() && !arguments.json) {
+    Note("add --out=DIR to save the outputs and their pictures");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace glinfer::cli

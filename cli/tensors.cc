@@ -1,0 +1,164 @@
+#include "cli/tensors.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+
+namespace glinfer::cli {
+namespace {
+
+// The type of the numbers in a tensor. Those of an int64 fit in 32 bits.
+DType NumberType(const TensorInfo& tensor) {
+  switch (tensor.type) {
+    case TensorType::kFloat16:
+      return DType::kFloat16;
+    case TensorType::kInt64:
+    case TensorType::kInt32:
+      return DType::kInt32;
+    case TensorType::kInt16:
+      return DType::kInt16;
+    case TensorType::kInt8:
+      return DType::kInt8;
+    case TensorType::kUint8:
+      return DType::kUint8;
+    case TensorType::kBool:
+      return DType::kBool;
+    default:
+      return DType::kFloat32;
+  }
+}
+
+int64_t NumberCount(const TensorInfo& tensor) {
+  return Elements(tensor.shape) *
+         (tensor.type == TensorType::kComplex64 ? 2 : 1);
+}
+
+template <typename Number>
+std::string Store(const TensorInfo& tensor, Number number) {
+  std::string bytes(tensor.bytes, '\0');
+  const DType type = NumberType(tensor);
+  for (int64_t i = 0, count = NumberCount(tensor); i < count; ++i) {
+    if (tensor.type == TensorType::kInt64) {
+      const int64_t value = number(i);
+      std::memcpy(&bytes[i * sizeof(value)], &value, sizeof(value));
+    } else {
+      StoreElement(number(i), type, i, bytes.data());
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::string Describe(const TensorInfo& tensor) {
+  return absl::StrCat(ops::TypeName(tensor.type), ToString(tensor.shape));
+}
+
+absl::StatusOr<std::string> ToBytes(const Array& array,
+                                    const TensorInfo& tensor) {
+  const std::vector<double>& values = array.values;
+  if (tensor.type == TensorType::kComplex64) {
+    return Store(tensor, [&](int64_t i) { return i % 2 ? 0 : values[i / 2]; });
+  }
+  const auto as_given = [&](int64_t i) { return values[i]; };
+  const DType type = NumberType(tensor);
+  if (IsFloat(type)) return Store(tensor, as_given);
+
+  const double low = Lowest(type), high = Highest(type);
+  const auto unstorable = std::find_if(
+      values.begin(), values.end(),
+      [&](double x) { return x < low || x > high || x != std::floor(x); });
+  if (array.is_float && tensor.scale != 0) {
+    // Floats are real values, unless they only make sense as stored ones. The
+    // real range is often a step short of a round number such as 1.
+    const auto steps = [&](double x) {
+      return x / tensor.scale + tensor.zero_point;
+    };
+    const auto quantized = [&](double x) {
+      return std::clamp(std::round(steps(x)), low, high);
+    };
+    const auto unreal =
+        std::find_if(values.begin(), values.end(), [&](double x) {
+          return !(steps(x) >= low - 1.5 && steps(x) <= high + 1.5);
+        });
+    const std::string range = absl::StrCat(
+        "real values from ", (low - tensor.zero_point) * tensor.scale, " to ",
+        (high - tensor.zero_point) * tensor.scale);
+    if (unreal != values.end() && unstorable != values.end()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "holds ", *unreal, ", but the quantized input takes ", range));
+    }
+    if (unstorable != values.end()) {
+      return Store(tensor, [&](int64_t i) { return quantized(values[i]); });
+    }
+    if (unreal == values.end() &&
+        std::any_of(values.begin(), values.end(),
+                    [&](double x) { return quantized(x) != x; })) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "its whole numbers may be ", range,
+          " or already quantized; save them quantized, as ", Name(type)));
+    }
+  }
+  if (unstorable != values.end()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "holds ", *unstorable, ", but the input takes whole numbers from ",
+        int64_t(low), " to ", int64_t(high)));
+  }
+  return Store(tensor, as_given);
+}
+
+std::vector<float> RealValues(const std::string& bytes,
+                              const TensorInfo& tensor) {
+  std::vector<float> values(NumberCount(tensor));
+  const DType type = NumberType(tensor);
+  const int stride = tensor.type == TensorType::kInt64 ? 2 : 1;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const double x = LoadElement(bytes.data(), type, i * stride);
+    values[i] = tensor.scale != 0 ? (x - tensor.zero_point) * tensor.scale : x;
+  }
+  return values;
+}
+
+Buffers RandomInputs(const Model& model) {
+  std::minstd_rand random;
+  Buffers buffers;
+  for (const TensorInfo& tensor : model.inputs()) {
+    const DType type = NumberType(tensor);
+    const bool any = tensor.scale != 0 || type == DType::kUint8;
+    const double low = any ? Lowest(type) : 0, high = any ? Highest(type) : 1;
+    buffers.push_back(Store(tensor, [&](int64_t) {
+      const double fraction = random() / (random.max() + 1.0);
+      return IsFloat(type) ? fraction
+                           : low + std::floor(fraction * (high - low + 1));
+    }));
+  }
+  return buffers;
+}
+
+absl::StatusOr<Buffers> AllocateOutputs(Model& model) {
+  ASSIGN_OR_RETURN(const absl::Span<const TensorInfo> outputs, model.outputs());
+  Buffers buffers;
+  for (const TensorInfo& output : outputs)
+    buffers.emplace_back(output.bytes, '\0');
+  return buffers;
+}
+
+std::vector<const void*> Pointers(const Buffers& buffers) {
+  std::vector<const void*> pointers;
+  for (const std::string& buffer : buffers) {
+    pointers.push_back(buffer.empty() ? nullptr : buffer.data());
+  }
+  return pointers;
+}
+
+std::vector<void*> MutablePointers(Buffers& buffers) {
+  std::vector<void*> pointers;
+  for (std::string& buffer : buffers) pointers.push_back(buffer.data());
+  return pointers;
+}
+
+}  // namespace glinfer::cli
