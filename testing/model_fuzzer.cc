@@ -1,0 +1,65 @@
+// Fuzzes a model file, custom options included, from its bytes to shader text.
+
+#include <cstdint>
+#include <cstring>
+#include <iterator>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "common/builder.h"
+#include "ops/lower.h"
+#include "ops/model_file.h"
+
+namespace glinfer {
+namespace {
+
+void Compile(const ops::Part& part) {
+  Builder g;
+  std::vector<Value> inputs;
+  for (const int i : part.inputs) {
+    const ops::Tensor& tensor = part.subgraph->tensors[i];
+    inputs.push_back(ops::MakeInput(g, tensor, tensor.dims));
+  }
+  const absl::StatusOr<ops::Lowered> lowered = ops::Lower(g, part, inputs);
+  if (!lowered.ok()) {
+    ops::SurveyPart(part);
+    return;
+  }
+  for (const Value output : lowered->outputs) g.Output(output);
+  const absl::StatusOr<Graph> graph = std::move(g).Build();
+}
+
+}  // namespace
+}  // namespace glinfer
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const auto file = glinfer::ops::ReadModelFile({data, size});
+  if (file.ok()) glinfer::Compile(glinfer::ops::WholeSubgraph(*file, 0));
+  return 0;
+}
+
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most);
+
+// Most changes to bytes only break the FlatBuffer. Sizes, axes, options and op
+// codes are small words, so mostly replace one of those by a telling number.
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,
+                                          size_t most, unsigned seed) {
+  constexpr int32_t kEdges[] = {INT32_MIN, -INT32_MAX, -2,       -1,
+                                0,         1,          255,      1 << 15,
+                                1 << 20,   1 << 30,    INT32_MAX};
+  std::minstd_rand random(seed);
+  if (size < 4 || random() % 4 == 0) return LLVMFuzzerMutate(data, size, most);
+  for (int tries = 0; tries < 16; ++tries) {
+    uint8_t* at = data + random() % (size / 4) * 4;
+    int32_t word = 0;
+    std::memcpy(&word, at, sizeof(word));
+    if (word < -8 || word > 255) continue;
+    const auto small =
+        static_cast<int32_t>(random() % (random() % 4 == 0 ? 210 : 9));
+    word = random() % 2 == 0 ? small : kEdges[random() % std::size(kEdges)];
+    std::memcpy(at, &word, sizeof(word));
+    break;
+  }
+  return size;
+}
