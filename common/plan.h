@@ -16,6 +16,12 @@
 
 namespace glinfer {
 
+// `shape`, with its last axis counted in texels.
+inline Shape InTexels(Shape shape) {
+  if (!shape.empty()) shape.back() = CeilDiv(shape.back(), 4);
+  return shape;
+}
+
 // The value of a node, in GPU memory.
 struct Tensor {
   enum Role : uint8_t { kInput, kOutput, kActivation, kConstant };
@@ -101,13 +107,13 @@ struct Step {
   // What shared memory holds where the box reaches outside the value.
   std::optional<double> halo;
 
-  // The box's size, in texels along the last axis.
-  Shape Texels() const {
-    Shape texels;
-    for (const Interval& axis : box) texels.push_back(axis.extent);
-    if (!texels.empty()) texels.back() = CeilDiv(texels.back(), 4);
-    return texels;
+  Shape Extents() const {
+    Shape extents(box.size());
+    for (size_t i = 0; i < box.size(); ++i) extents[i] = box[i].extent;
+    return extents;
   }
+  // The box's size, in texels along the last axis.
+  Shape Texels() const { return InTexels(Extents()); }
   // The box's shape in shared memory. Rows of an odd length spread the pixels
   // of a column over all banks.
   Shape SharedTexels() const {

@@ -22,7 +22,7 @@ class Device;
 
 // One dispatch, described for people.
 struct KernelInfo {
-  std::string name;  // Such as "contract+reduce [1, 56, 56, 24]".
+  std::string name;  // Such as "dot(3x3)+dot(96) [1, 56, 56, 24]".
   std::vector<std::string> labels;  // Of the graph's nodes that it computes.
   std::string schedule;
   std::string glsl;
@@ -66,7 +66,6 @@ class Executable {
   // bound. A buffer holds the tensor's elements from `offset`, rounded up to a
   // multiple of four if they are narrower than 32 bits. A texture must match
   // the Storage that was compiled for. The id 0 goes back to host memory.
-  // Binding what was bound before is not checked again, and costs nothing.
   absl::Status BindInput(int index, uint32_t id, size_t offset = 0);
   absl::Status BindOutput(int index, uint32_t id, size_t offset = 0);
 
@@ -88,7 +87,7 @@ class Executable {
 
   Summary Describe() const;
 
-  // The next three run on whatever the inputs last held.
+  // The next two run on whatever the inputs last held, and write the outputs.
 
   // Seconds for each of `runs` queued runs whose ends stay on the GPU.
   absl::StatusOr<double> TimeResident(int runs);
@@ -102,6 +101,8 @@ class Executable {
  private:
   struct State;
   explicit Executable(std::unique_ptr<State> state);
+
+  absl::Status Submit(absl::Span<const void* const> inputs);
 
   std::unique_ptr<State> state_;
 };

@@ -1,0 +1,336 @@
+#include "compiler/cost.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace glinfer::compiler {
+namespace {
+
+enum Term : uint8_t {
+#define TERM(name, resource, weight) k##name,
+#include "compiler/cost_terms.inc"
+#undef TERM
+};
+
+constexpr CostTerm kTerms[kCostTerms] = {
+#define TERM(name, resource, weight) {#name, CostTerm::resource, weight},
+#include "compiler/cost_terms.inc"
+#undef TERM
+};
+
+constexpr double kSectorBytes = 32;
+constexpr double kLineBytes = 128;
+
+template <typename Visit>
+void ForEachLoop(uint32_t loops, const Visit& visit) {
+  for (; loops != 0; loops &= loops - 1) visit(__builtin_ctz(loops));
+}
+
+}  // namespace
+
+absl::Span<const CostTerm> CostTerms() { return kTerms; }
+
+double DispatchCost() { return kTerms[kDispatch].nanoseconds * 1e-9; }
+
+double StepCost(const Counts& counts) {
+  std::array<double, CostTerm::kSerial + 1> busy{};
+  for (int i = 0; i < kCostTerms; ++i)
+    busy[kTerms[i].resource] += counts[i] * kTerms[i].nanoseconds;
+  double squares = 0;
+  for (int i = 0; i < CostTerm::kSerial; ++i) squares += busy[i] * busy[i];
+  return (std::sqrt(squares) + busy[CostTerm::kSerial]) * 1e-9;
+}
+
+// Along each of a stage's loops: the values that one thread unrolls, and those
+// that the threads of one warp take side by side.
+struct StepModel::Loops {
+  std::array<int, kMaxLoops> unrolled;
+  std::array<double, kMaxLoops> side_by_side;
+};
+
+StepModel::StepModel(const Segment& segment, const Kernel& kernel, int step)
+    : program_(*segment.program),
+      member_(segment.members[step]),
+      step_(kernel.steps[step]),
+      texels_(step_.Texels()),
+      rank_(static_cast<int>(texels_.size())),
+      lanes_(std::min(4, Channels(program_.graph[step_.node].shape))),
+      groups_(static_cast<double>(Elements(kernel.tiles))) {
+  for (size_t i = 0; i < member_.sources.size(); ++i) {
+    const Read& read = member_.reads->reads[i];
+    const Tensor& tensor = program_.tensors[read.tensor];
+    const bool is_shared = member_.sources[i] >= 0;
+    bool is_masked = read.fill.has_value();
+    if (is_shared && is_masked) {
+      const std::vector<Interval>& box = kernel.steps[member_.sources[i]].box;
+      is_masked = std::any_of(
+          read.windows.begin(), read.windows.end(), [&](const auto& window) {
+            return window.axis < static_cast<int>(box.size()) &&
+                   box[window.axis].clipped;
+          });
+    }
+    const bool is_constant = tensor.role == Tensor::kConstant;
+    loads_.push_back(
+        {&read, is_shared, is_masked,
+         is_shared ? 16 : DeviceBits(tensor.element) / 2,
+         !is_shared && tensor.is_scalar,
+         is_constant ? INT32_MAX
+                     : CeilDiv(Channels(program_.graph[read.node].shape), 4)});
+    const auto& all = member_.reads->reads;
+    const bool is_first = std::none_of(
+        all.begin(), all.begin() + static_cast<int>(i),
+        [&](const Read& other) { return other.tensor == read.tensor; });
+    if (!is_shared && is_first) AddFootprint(read);
+  }
+  if (step_.writes_tensor) {
+    const Tensor& tensor =
+        program_.tensors[program_.stages[step_.stage].tensor];
+    memory_bytes_ +=
+        static_cast<double>(Elements(program_.graph[step_.node].shape)) *
+        DeviceBits(tensor.element) / 8;
+  }
+}
+
+void StepModel::AddFootprint(const Read& read) {
+  const Tensor& tensor = program_.tensors[read.tensor];
+  const Shape& shape = program_.graph[read.node].shape;
+  const double element_bytes = DeviceBits(tensor.element) / 8.0;
+  double elements = 1;
+  double run = 1;  // Of elements that are neighbours in memory.
+  bool is_unbroken = true;
+  for (int axis = static_cast<int>(shape.size()); axis-- > 0;) {
+    const int extent =
+        std::min(Follow(read.reach[axis], step_.box).extent, shape[axis]);
+    elements *= extent;
+    if (tensor.role == Tensor::kConstant ? axis == read.contiguous_axis
+                                         : is_unbroken)
+      run *= extent;
+    is_unbroken &= extent == shape[axis];
+  }
+  double touched = read.repeats;
+  ForEachLoop(read.loops, [&](int loop) {
+    touched *= loop < rank_ ? step_.box[loop].extent : reduced()[loop - rank_];
+  });
+  const double bytes = std::min(elements, touched) * element_bytes;
+  const double run_bytes =
+      run * (tensor.role == Tensor::kConstant ? 4 : element_bytes);
+  const double runs = is_unbroken ? 1 : std::max(1.0, bytes / run_bytes);
+  far_bytes_ += runs * std::ceil(bytes / runs / kSectorBytes) * kSectorBytes;
+  far_lines_ += runs * std::ceil(bytes / runs / kLineBytes);
+  memory_bytes_ +=
+      std::min(static_cast<double>(tensor.bytes()), bytes * groups_);
+}
+
+bool StepModel::LoadsAlong(int axis) const {
+  return std::any_of(loads_.begin(), loads_.end(), [&](const Load& load) {
+    return load.read->contiguous_loop == rank_ + axis;
+  });
+}
+
+// The distinct places that `read` takes in one thread's unrolled code.
+double StepModel::Repeats(const Read& read, const Loops& loops) const {
+  double count = read.repeats;
+  ForEachLoop(read.loops, [&](int loop) { count *= loops.unrolled[loop]; });
+  for (const Read::Window& window : read.windows) {
+    const int block = loops.unrolled[window.axis];
+    const int taps = window.loop < 0 ? 1 : loops.unrolled[window.loop];
+    const int divisor = window.divisor;
+    if (block % divisor != 0 || step_.box[window.axis].step % divisor != 0)
+      continue;
+    const int span = (block - 1) * window.stride / divisor +
+                     (taps - 1) * window.dilation + 1;
+    count *= std::min(1.0, static_cast<double>(span) / (block * taps));
+  }
+  return count;
+}
+
+// The cache lines, or rows of banks, that one load of one warp touches.
+double StepModel::Lines(const Load& load, const Loops& loops) const {
+  const Read& read = *load.read;
+  double distinct = 1;
+  ForEachLoop(read.loops,
+              [&](int loop) { distinct *= loops.side_by_side[loop]; });
+  if (load.is_shared) return std::ceil(distinct * 16 / kLineBytes);
+  const int loop = read.contiguous_loop;
+  if (loop < 0) return distinct;
+  double run = loops.side_by_side[loop];
+  double stride =
+      load.row_texels == INT32_MAX && read.in_reduce ? 16 : load.texel_bytes;
+  if (loop != rank_ - 1)
+    stride *= (loop < rank_ ? 1 : loops.unrolled[loop]) / 4.0;
+  if (run >= load.row_texels && read.windows.empty()) run = distinct;
+  return std::min(distinct,
+                  distinct / run * std::ceil(run * stride / kLineBytes));
+}
+
+Counts StepModel::Count(const Threading& threading, int threads,
+                        int shared_texels) const {
+  const DeviceInfo& device = program_.device;
+  const int warp = device.subgroup_size;
+  Loops loops;
+  double left = warp;
+  const auto take = [&](int loop, int unrolled, int across) {
+    loops.unrolled[loop] = unrolled;
+    left /= loops.side_by_side[loop] = std::min<double>(left, across);
+  };
+  double items = 1;
+  double block = 1;
+  for (int i = rank_; i-- > 0;) {
+    const int across = CeilDiv(texels_[i], threading.block[i]);
+    take(i, threading.block[i], across);
+    items *= across;
+    block *= threading.block[i];
+  }
+  double shares = 1;
+  double terms = reduced().empty() ? 0 : block;
+  double turns = reduced().empty() ? 0 : 1;
+  bool is_ragged = false;
+  for (int i = static_cast<int>(reduced().size()); i-- > 0;) {
+    const int split = threading.split[i];
+    const int chunks = CeilDiv(reduced()[i], threading.unroll[i]);
+    take(rank_ + i, threading.unroll[i], split);
+    shares *= split;
+    terms *= threading.unroll[i];
+    turns *= CeilDiv(chunks, split);
+    is_ragged |= chunks % split != 0;
+  }
+
+  // What one thread does: [0] for its block's epilogue, [1] in a turn of its
+  // loop.
+  struct Effort {
+    double instructions = 0;
+    double far_loads = 0;
+    double far_lines = 0;
+    double shared_loads = 0;
+    double shared_lines = 0;
+  };
+  std::array<Effort, 2> effort = {Effort{12 + 6 * block}, Effort{4}};
+  const uint32_t lane_loop = rank_ > 0 && lanes_ > 1 ? 1U << (rank_ - 1) : 0;
+  for (const Work& work : member_.reads->work) {
+    double count = (work.loops & lane_loop) != 0 ? lanes_ : 1;
+    ForEachLoop(work.loops, [&](int loop) { count *= loops.unrolled[loop]; });
+    effort[work.in_reduce ? 1 : 0].instructions += count * work.cost;
+  }
+  for (const Load& load : loads_) {
+    const Read& read = *load.read;
+    const int along = read.contiguous_loop;
+    double count = Repeats(read, loops);
+    if ((read.loops & lane_loop) != 0 && (along != rank_ - 1 || load.is_scalar))
+      count *= lanes_;
+    if (along >= rank_ && !load.is_scalar) {
+      const int unrolled = loops.unrolled[along];
+      if (unrolled % 4 == 0 || unrolled == reduced()[along - rank_]) {
+        count *= CeilDiv(unrolled, 4) / static_cast<double>(unrolled);
+      }
+    }
+    Effort& own = effort[read.in_reduce ? 1 : 0];
+    own.instructions += count * (2 + (load.is_masked ? 5 : 0) +
+                                 (load.texel_bytes == 8 ? 4 : 0) +
+                                 (load.texel_bytes < 8 ? 16 : 0));
+    if (load.row_texels == INT32_MAX && read.in_reduce &&
+        read.windows.empty() && !reduced().empty() &&
+        LoadsAlong(static_cast<int>(reduced().size()) - 1)) {
+      count *= std::max(load.texel_bytes / 16.0, 1.0 / threading.unroll.back());
+    }
+    (load.is_shared ? own.shared_loads : own.far_loads) += count;
+    (load.is_shared ? own.shared_lines : own.far_lines) +=
+        count * Lines(load, loops);
+  }
+  const auto& [epilogue, turn] = effort;
+  const double products = terms * lanes_;
+
+  // A split step finishes one texel in each thread, and any other a block.
+  const bool is_split = shares > 1;
+  const double workers = items * shares;
+  const double passes = std::ceil(workers / threads);
+  const double warps = std::ceil(workers / warp);
+  const double finishers = is_split ? items * block : items;
+  const double part = is_split ? 1 / block : 1;
+  const double finish_passes = std::ceil(finishers / threads);
+  const double finish_warps = std::ceil(finishers / warp) * part;
+  double fold_depth =
+      is_split ? std::min<double>(shares, kFoldRadix) * finish_passes : 0;
+  for (double s = shares; s > kFoldRadix; s /= kFoldRadix)
+    fold_depth += 2 * kFoldRadix;
+  const double partials = is_split ? warps * block : 0;
+
+  // A core holds twice the threads and four times the shared memory of the
+  // largest work group, and 64 registers for each thread of one.
+  const double registers =
+      24 + 4 * block + 2 * std::min(turn.far_loads + turn.shared_loads, 16.0);
+  const double register_room = 64.0 * device.max_threads / threads;
+  const double resident = std::max(
+      1.0, std::floor(std::min(
+               {2.0 * device.max_threads / threads, register_room / registers,
+                device.max_shared_bytes / 4.0 / (shared_texels + 64)})));
+  const double rounds = std::ceil(groups_ / device.compute_units);
+  const double waves = std::ceil(rounds / resident);
+  const double share_of_all = groups_ / device.compute_units;
+  const double far_turns = turn.far_loads > 0 ? waves * passes * turns : 0;
+  const double stored_run = std::min(texels_.empty() ? 1 : texels_.back(), 8);
+  const bool is_first =
+      member_.stage < 0 ||
+      std::all_of(loads_.begin(), loads_.end(),
+                  [](const Load& load) { return !load.is_shared; });
+
+  Counts counts{};
+  counts[kStep] = 1;
+  counts[kSplitStep] = is_split ? waves : 0;
+  counts[kCodeSize] =
+      products + turn.instructions + epilogue.instructions * part;
+  counts[kSpills] =
+      std::max(0.0, registers - register_room) * rounds * warps * (turns + 1);
+  counts[kFoldDepth] = waves * fold_depth;
+  counts[kFarTurns] = far_turns;
+  counts[kRaggedFarTurns] = is_ragged ? far_turns : 0;
+  counts[kNearTurns] = waves * passes * turns;
+  counts[kFarPasses] = epilogue.far_loads > 0 ? waves * finish_passes : 0;
+  counts[kOwnInstructions] =
+      waves * (passes * turns * (products + turn.instructions) +
+               finish_passes * part * epilogue.instructions);
+  counts[kOwnFarLoads] = waves * passes * turns * turn.far_loads;
+  counts[kWaves] = is_first ? waves : 0;
+  counts[kProducts] = rounds * warps * turns * products;
+  counts[kLoopInstructions] = rounds * warps * turns * turn.instructions;
+  counts[kEpilogueInstructions] =
+      rounds * (finish_warps * epilogue.instructions + partials * 6);
+  counts[kWarps] = rounds * CeilDiv(threads, warp);
+  const auto of_both = [&](double Effort::*field) {
+    return rounds *
+           (warps * turns * effort[1].*field + finish_warps * effort[0].*field);
+  };
+  counts[kFarLoads] = of_both(&Effort::far_loads);
+  counts[kFarLoadLines] = of_both(&Effort::far_lines);
+  counts[kSharedLoads] = of_both(&Effort::shared_loads);
+  counts[kSharedLoadLines] = of_both(&Effort::shared_lines);
+  counts[kSharedStores] =
+      rounds * (2 * partials + (step_.shared >= 0 ? finish_warps * block : 0));
+  counts[kFarBytes] = rounds * far_bytes_;
+  counts[kFarLines] = rounds * far_lines_;
+  counts[kAllFarBytes] = share_of_all * far_bytes_;
+  counts[kStoredLines] =
+      step_.writes_tensor ? share_of_all * items * block / stored_run : 0;
+  counts[kMemoryBytes] = memory_bytes_ / device.compute_units;
+  return counts;
+}
+
+std::vector<Counts> CountKernel(const Segment& segment, const Kernel& kernel) {
+  std::vector<Counts> counts;
+  counts.reserve(kernel.steps.size());
+  for (int i = 0; i < static_cast<int>(kernel.steps.size()); ++i) {
+    counts.push_back(StepModel(segment, kernel, i)
+                         .Count(kernel.steps[i].threading, kernel.threads,
+                                kernel.shared_texels));
+  }
+  counts[0][kDispatch] = 1;
+  return counts;
+}
+
+double KernelCost(const Segment& segment, const Kernel& kernel) {
+  double seconds = 0;
+  for (const Counts& counts : CountKernel(segment, kernel))
+    seconds += StepCost(counts);
+  return seconds;
+}
+
+}  // namespace glinfer::compiler

@@ -1,0 +1,91 @@
+// Predicts a kernel's time from what its steps do and the device's size.
+//
+// A step waits on latency, issues instructions, and moves data through the
+// core's own cache, the shared cache and memory. These overlap in part, so its
+// time is the root of the sum of their squares. Each is linear in a few counts,
+// whose weights are fitted to timed kernels by tools/fit_cost_model.py.
+
+#ifndef GLINFER_COMPILER_COST_H_
+#define GLINFER_COMPILER_COST_H_
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "compiler/tiling.h"
+
+namespace glinfer::compiler {
+
+struct CostTerm {
+  enum Resource : uint8_t {
+    kLatency,
+    kIssue,
+    kNearCache,
+    kFarCache,
+    kMemory,
+    kSerial
+  };
+
+  const char* name;
+  Resource resource;  // kSerial overlaps with nothing.
+  double nanoseconds;
+};
+
+constexpr int kCostTerms = 27;
+using Counts = std::array<double, kCostTerms>;
+absl::Span<const CostTerm> CostTerms();
+
+// Seconds that a dispatch costs however little it does.
+double DispatchCost();
+double StepCost(const Counts& counts);
+
+// Counts what one step of a tiled kernel does under any threading.
+class StepModel {
+ public:
+  StepModel(const Segment& segment, const Kernel& kernel, int step);
+
+  const Shape& texels() const { return texels_; }
+  const Shape& reduced() const { return member_.reads->reduced; }
+  // Whether some load takes four terms of the sum at once along `axis`.
+  bool LoadsAlong(int axis) const;
+
+  // For work groups of `threads` that hold `shared_texels`.
+  Counts Count(const Threading& threading, int threads,
+               int shared_texels) const;
+
+ private:
+  struct Load {
+    const Read* read;
+    bool is_shared;
+    bool is_masked;
+    int texel_bytes;
+    bool is_scalar;
+    int row_texels;
+  };
+  struct Loops;
+
+  double Repeats(const Read& read, const Loops& loops) const;
+  double Lines(const Load& load, const Loops& loops) const;
+  void AddFootprint(const Read& read);
+
+  const Staged& program_;
+  const Segment::Member& member_;
+  const Step& step_;
+  const Shape texels_;
+  const int rank_;
+  const int lanes_;
+  const double groups_;
+  std::vector<Load> loads_;
+  double far_bytes_ = 0;  // That one work group reads, in whole sectors.
+  double far_lines_ = 0;
+  double memory_bytes_ = 0;  // That all of them read and write, once each.
+};
+
+// The counts of each step of a finished kernel, and its time in seconds.
+std::vector<Counts> CountKernel(const Segment& segment, const Kernel& kernel);
+double KernelCost(const Segment& segment, const Kernel& kernel);
+
+}  // namespace glinfer::compiler
+
+#endif  // GLINFER_COMPILER_COST_H_

@@ -1,0 +1,26 @@
+// Chooses which float32 values are stored as halves.
+
+#ifndef GLINFER_COMPILER_PRECISION_H_
+#define GLINFER_COMPILER_PRECISION_H_
+
+#include "common/compile_options.h"
+#include "common/graph.h"
+#include "compiler/fuse.h"
+
+namespace glinfer::compiler {
+
+// Whether a Reduce is a sum of products of two different values.
+bool IsContraction(const Graph& graph, const Node& reduce);
+
+// The type in which the root `id` is stored. Under fp16 that is half, except
+// for plain sums, which may pass its range, and for small tensors, which gain
+// nothing. Under any precision it is half where that is exact.
+DType StoredType(const Graph& graph, const Fusion& fusion, NodeId id,
+                 Precision precision);
+
+// Likewise for a constant inside a Reduce, unless its values do not suit half.
+DType WeightType(const Node& constant, Precision precision);
+
+}  // namespace glinfer::compiler
+
+#endif  // GLINFER_COMPILER_PRECISION_H_

@@ -1,0 +1,213 @@
+#include "compiler/reads.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "compiler/fuse.h"
+
+namespace glinfer::compiler {
+namespace {
+
+uint32_t LoopsOf(const Index& index) {
+  uint32_t loops = 0;
+  for (const auto& [factor, atom] : index.terms()) {
+    loops |= atom->kind != Atom::kVariable ? LoopsOf(atom->operand)
+             : atom->value < kMaxLoops     ? 1U << atom->value
+                                           : 0;
+  }
+  return loops;
+}
+
+// Adds the range of `term` to [lo, hi].
+void Widen(const Index::Term& term, int64_t& lo, int64_t& hi) {
+  lo += term.factor * (term.factor > 0 ? term.atom->lo : term.atom->hi);
+  hi += term.factor * (term.factor > 0 ? term.atom->hi : term.atom->lo);
+}
+
+Reach ReachOf(const Index& index, int rank) {
+  const auto& terms = index.terms();
+  const auto follows_root = [&](const Index::Term& term) {
+    return term.atom->kind == Atom::kVariable
+               ? term.atom->value < rank
+               : term.atom->operand.Uses(0, rank - 1);
+  };
+  const auto first = std::find_if(terms.begin(), terms.end(), follows_root);
+  if (std::count_if(terms.begin(), terms.end(), follows_root) == 1 &&
+      first->factor == 1 &&
+      (first->atom->kind == Atom::kDivide ||
+       first->atom->kind == Atom::kClamp)) {
+    Reach reach = ReachOf(first->atom->operand, rank);
+    const bool divides = first->atom->kind == Atom::kDivide;
+    if (!divides || (reach.divisor == 1 && !reach.is_clamped)) {
+      reach.is_clamped |= !divides;
+      if (divides) reach.divisor = first->atom->value;
+      reach.after_lo += index.constant();
+      reach.after_hi += index.constant();
+      for (const Index::Term& term : terms) {
+        if (&term != &*first) Widen(term, reach.after_lo, reach.after_hi);
+      }
+      return reach;
+    }
+  }
+  Reach reach;
+  reach.lo = reach.hi = index.constant();
+  for (const Index::Term& term : terms) {
+    if (term.atom->kind == Atom::kVariable && term.atom->value < rank &&
+        term.factor > 0) {
+      reach.factors.emplace_back(term.atom->value, term.factor);
+    } else {
+      Widen(term, reach.lo, reach.hi);
+    }
+  }
+  return reach;
+}
+
+class Analyzer {
+ public:
+  Analyzer(const Graph& graph, const std::vector<bool>& is_stored, Stage& stage)
+      : graph_(graph),
+        is_stored_(is_stored),
+        stage_(stage),
+        rank_(graph[stage.root].rank()) {}
+
+  StageReads Run() && {
+    result_.hash = Visit(stage_.root, Axes(graph_[stage_.root].shape), {});
+    std::vector<int>& labels = result_.labels;
+    std::sort(labels.begin(), labels.end());
+    labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
+    return std::move(result_);
+  }
+
+ private:
+  struct Context {
+    bool in_reduce = false;
+    int repeats = 1;
+    std::optional<double> fill;
+  };
+
+  // Returns a hash of the expression.
+  uint64_t Visit(NodeId id, const Coords& at, Context context) {
+    uint64_t key = MixHash(id, context.in_reduce ? 1 : 0);
+    uint32_t loops = 0;
+    for (const Index& index : at) {
+      key = MixHash(key, index.hash());
+      loops |= LoopsOf(index);
+    }
+    if (const auto found = visited_.find(key); found != visited_.end())
+      return found->second;
+    const Node& node = graph_[id];
+    if (id != stage_.root && is_stored_[id]) {
+      AddRead(id, at, loops, context);
+      return visited_[key] =
+                 MixHash(result_.reads.size(), Elements(node.shape));
+    }
+    if (node.label >= 0 && !node.is_static)
+      result_.labels.push_back(node.label);
+    context.fill = std::nullopt;
+    uint64_t hash = HashOf(node);
+    Coords inner = at;
+    if (node.op == Op::kView) {
+      for (size_t j = 1; j < node.operands.size(); ++j) {
+        hash = MixHash(hash, Visit(node.operands[j], at, context));
+        // A lookup changes with the loops, in a way that no tile can follow.
+        const Index moving = Flatten(at, Shape(at.size(), 1));
+        inner.push_back((moving + Unknown(kMaxLookup)) % kMaxLookup -
+                        kMaxLookup / 2);
+      }
+      context.fill = node.fill;
+      hash = MixHash(hash, Visit(node.operands[0],
+                                 Substitute(node.coords, inner), context));
+      return visited_[key] = hash;
+    }
+    if (IsLongReduce(graph_, node)) {
+      stage_.reduce = id;
+      stage_.reduce_at = at;
+      result_.reduced = ReducedShape(graph_, node);
+      context.in_reduce = true;
+      for (size_t i = 0; i < result_.reduced.size(); ++i) {
+        inner.push_back(Index::Variable(rank_ + static_cast<int>(i), 0,
+                                        result_.reduced[i] - 1));
+        loops |= LoopsOf(inner.back());
+      }
+    } else if (node.op == Op::kReduce) {
+      for (const int size : ReducedShape(graph_, node)) {
+        inner.push_back(Unknown(size));
+        context.repeats *= size;
+      }
+    }
+    if (!node.operands.empty()) AddWork(node, loops, context);
+    for (const NodeId x : node.operands) {
+      hash = MixHash(hash, Visit(x, inner, context));
+      if (node.op == Op::kConcat)
+        inner[node.axis] = inner[node.axis] - graph_[x].shape[node.axis];
+    }
+    return visited_[key] = hash;
+  }
+
+  Index Unknown(int64_t size) {
+    return Index::Variable(next_variable_++, 0, size - 1);
+  }
+
+  void AddWork(const Node& node, uint32_t loops, const Context& context) {
+    const bool fuses_with_sum = node.op == Op::kMap &&
+                                node.function == Function::kMul &&
+                                context.in_reduce;
+    if (fuses_with_sum) return;
+    // A narrow constant is widened once for each load, whatever loops reach it.
+    if (node.is_static && node.function == Function::kCast) return;
+    const auto cost =
+        static_cast<float>(Info(node.function).cost * context.repeats);
+    for (Work& work : result_.work) {
+      if (work.loops != loops || work.in_reduce != context.in_reduce) continue;
+      work.cost += cost;
+      return;
+    }
+    result_.work.push_back({loops, context.in_reduce, cost});
+  }
+
+  void AddRead(NodeId id, const Coords& at, uint32_t loops,
+               const Context& context) {
+    Read& read = result_.reads.emplace_back();
+    read.loops = loops;
+    read.in_reduce = context.in_reduce;
+    read.node = id;
+    read.coords = at;
+    read.fill = context.fill;
+    read.repeats = context.repeats;
+    for (const Index& index : at) {
+      const Reach& reach = read.reach.emplace_back(ReachOf(index, rank_));
+      if (reach.factors.size() != 1 || reach.factors[0].first == rank_ - 1)
+        continue;
+      Read::Window window{reach.factors[0].first, -1,
+                          static_cast<int>(reach.factors[0].second),
+                          static_cast<int>(reach.divisor), 0};
+      for (const auto& [factor, atom] : index.terms()) {
+        if (atom->kind == Atom::kVariable && atom->value >= rank_ &&
+            atom->value < kMaxLoops) {
+          window.loop = static_cast<int>(atom->value);
+          window.dilation = static_cast<int>(std::abs(factor));
+        }
+      }
+      if (window.loop < 0 && window.divisor == 1) continue;
+      read.windows.push_back(window);
+      stage_.sliding_axes |= 1U << window.axis;
+    }
+  }
+
+  const Graph& graph_;
+  const std::vector<bool>& is_stored_;
+  Stage& stage_;
+  const int rank_;
+  int next_variable_ = kMaxLoops;
+  absl::flat_hash_map<uint64_t, uint64_t> visited_;
+  StageReads result_;
+};
+
+}  // namespace
+
+StageReads Analyze(const Graph& graph, const std::vector<bool>& is_stored,
+                   Stage& stage) {
+  return Analyzer(graph, is_stored, stage).Run();
+}
+
+}  // namespace glinfer::compiler

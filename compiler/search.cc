@@ -1,0 +1,303 @@
+#include "compiler/search.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/parallel.h"
+#include "compiler/threading.h"
+
+namespace glinfer::compiler {
+namespace {
+
+constexpr double kNever = std::numeric_limits<double>::infinity();
+constexpr int kDefaultEffort = 6;
+
+Shape TileSizes(int size) {
+  Shape sizes;
+  for (const int most : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512,
+                         1024, 2048, 4096}) {
+    const int even = CeilDiv(size, CeilDiv(size, most));
+    if (sizes.empty() || even > sizes.back()) sizes.push_back(even);
+    // An even size keeps the phases of a strided layer apart.
+    if (even % 2 == 1 && even > 1 && even < size && (most & (most - 1)) == 0)
+      sizes.push_back(most);
+  }
+  return sizes;
+}
+
+// Tiles that are not much taller than wide, and that neither starve the GPU nor
+// swamp it with work groups. Past the innermost two axes of pixels, an axis is
+// tiled only once those inside it are whole.
+std::vector<Shape> Tiles(const Shape& shape, const DeviceInfo& device) {
+  const Shape texels = InTexels(shape);
+  const int64_t total = Elements(texels);
+  const int64_t units = device.compute_units;
+  const int64_t largest = std::clamp<int64_t>(total * 8 / units, 512,
+                                              int64_t{8} * device.max_threads);
+  const int64_t least = std::min<int64_t>(total / (16 * units), 64);
+  std::vector<Shape> tiles;
+  Shape tile(texels.size(), 1);
+  const auto extend = [&](const auto& self, int axis, int64_t size, int tallest,
+                          int cut) -> void {
+    if (axis < 0) {
+      // A tile of one row leaves the rest to a reduction's threads.
+      if (size >= least || size == Channels(texels)) tiles.push_back(tile);
+      return;
+    }
+    const bool is_pixels =
+        axis + 1 < static_cast<int>(texels.size()) && texels[axis] > 1;
+    for (const int extent : TileSizes(texels[axis])) {
+      if (extent > 1 && (size * extent > largest || extent > tallest)) break;
+      tile[axis] = extent;
+      const bool cuts = is_pixels && extent < texels[axis];
+      self(self, axis - 1, size * extent,
+           !cuts     ? tallest
+           : cut > 0 ? 1
+                     : 2 * extent,
+           cut + (is_pixels ? 1 : 0));
+    }
+  };
+  extend(extend, static_cast<int>(texels.size()) - 1, 1, INT32_MAX, 0);
+  return tiles;
+}
+
+// The best threading of each step, for work groups of up to `threads`.
+Candidate Thread(const Segment& segment, const Tiling& tiling,
+                 const std::vector<StepModel>& steps, int threads,
+                 Breadth breadth) {
+  const DeviceInfo& device = segment.program->device;
+  Candidate result;
+  result.seconds = DispatchCost();
+  int64_t busiest = 1;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const Tiling::Room& room = tiling.rooms[i].after_reading;
+    Threading& best = result.schedule.steps.emplace_back();
+    double least = kNever;
+    ForEachThreading(
+        steps[i], device, threads, room.size, breadth,
+        [&](const Threading& threading) {
+          const int64_t workers = Workers(steps[i].texels(), threading);
+          const int64_t partials = Elements(threading.split) > 1
+                                       ? workers * Elements(threading.block)
+                                       : 0;
+          const int64_t used = std::clamp(
+              RoundUp<int64_t>(workers, device.subgroup_size),
+              std::min<int64_t>(steps.size() > 1 ? threads : 1, threads),
+              int64_t{threads});
+          const double seconds = StepCost(steps[i].Count(
+              threading, static_cast<int>(used),
+              std::max(tiling.kernel.shared_texels,
+                       room.start + static_cast<int>(partials))));
+          if (seconds >= least) return;
+          least = seconds;
+          best = threading;
+        });
+    result.seconds += least;
+    busiest =
+        std::max(busiest, RoundUp<int64_t>(Workers(steps[i].texels(), best),
+                                           device.subgroup_size));
+  }
+  result.schedule.threads =
+      static_cast<int>(std::min<int64_t>(busiest, threads));
+  return result;
+}
+
+std::vector<StepModel> Models(const Segment& segment, const Tiling& tiling) {
+  std::vector<StepModel> steps;
+  steps.reserve(segment.members.size());
+  for (int i = 0; i < static_cast<int>(segment.members.size()); ++i) {
+    steps.emplace_back(segment, tiling.kernel, i);
+  }
+  return steps;
+}
+
+// Ranks every tile by a quick guess, and then threads the best of them with
+// care.
+void AddCandidates(const Segment& segment, Schedule outline, int effort,
+                   std::vector<Candidate>& found) {
+  const DeviceInfo& device = segment.program->device;
+  const std::vector<Shape> tiles = Tiles(segment.shape(), device);
+  std::vector<std::pair<double, const Shape*>> ranked;
+  for (const Shape& tile : tiles) {
+    const std::optional<Tiling> tiling = Tile(segment, tile);
+    if (!tiling) continue;
+    const bool is_crowded =
+        Elements(tiling->kernel.tiles) > int64_t{2} * device.compute_units;
+    const int threads = std::min(device.max_threads, is_crowded ? 256 : 512);
+    ranked.emplace_back(Thread(segment, *tiling, Models(segment, *tiling),
+                               threads, Breadth::kNarrow)
+                            .seconds,
+                        &tile);
+  }
+  std::sort(ranked.begin(), ranked.end());
+  for (const auto& [guess, tile] : ranked) {
+    const std::optional<Tiling> tiling = Tile(segment, *tile);
+    if (!tiling || effort <= 0) break;
+    const std::vector<StepModel> steps = Models(segment, *tiling);
+    const size_t before = found.size();
+    for (int threads = std::min(device.max_threads, 1024); threads >= 64;
+         threads /= 2) {
+      if (found.size() > before && found.back().schedule.threads <= threads)
+        continue;
+      Schedule schedule =
+          Thread(segment, *tiling, steps, threads, Breadth::kWide).schedule;
+      schedule.stages = outline.stages;
+      schedule.copies = outline.copies;
+      schedule.tile = *tile;
+      const std::optional<Kernel> kernel = Arrange(segment, schedule);
+      if (kernel)
+        found.push_back({std::move(schedule), KernelCost(segment, *kernel)});
+    }
+    if (found.size() > before) --effort;
+  }
+}
+
+absl::Status NoKernel(const Staged& program, int stage) {
+  return absl::OutOfRangeError(absl::StrCat(
+      "no kernel for ", ToString(program.graph, program.stages[stage].root),
+      " fits this GPU's limits"));
+}
+
+}  // namespace
+
+std::vector<Candidate> RankSchedules(const Staged& program, int first, int last,
+                                     int effort) {
+  std::vector<Candidate> found;
+  for (const bool copies : {false, true}) {
+    if (const std::optional<Segment> segment =
+            MakeSegment(program, first, last, copies)) {
+      AddCandidates(*segment, {last - first + 1, copies}, effort / 2, found);
+    }
+  }
+  std::stable_sort(found.begin(), found.end(),
+                   [](const Candidate& a, const Candidate& b) {
+                     return a.seconds < b.seconds;
+                   });
+  return found;
+}
+
+Plan ShortestPath(
+    int stages, absl::FunctionRef<const Candidate*(int first, int last)> best) {
+  std::vector<double> distance(stages + 1, kNever);
+  std::vector<const Candidate*> arrival(stages + 1);
+  distance[0] = 0;
+  for (int end = 1; end <= stages; ++end) {
+    for (int first = std::max(0, end - kLongestSegment); first < end; ++first) {
+      const Candidate* candidate = best(first, end - 1);
+      if (candidate == nullptr ||
+          distance[first] + candidate->seconds >= distance[end])
+        continue;
+      distance[end] = distance[first] + candidate->seconds;
+      arrival[end] = candidate;
+    }
+  }
+  Plan path;
+  for (int end = stages; arrival[end] != nullptr; end -= path.back().stages) {
+    path.push_back(arrival[end]->schedule);
+  }
+  std::reverse(path.begin(), path.end());
+  return path;
+}
+
+CandidateTable GuessSchedules(const Staged& program) {
+  const int stages = static_cast<int>(program.stages.size());
+  CandidateTable table(stages);
+  // A run grows only while it is not much worse than its own best cut.
+  const auto is_promising = [&](int last, int length) {
+    if (last < 0 || static_cast<int>(table[last].size()) < length) return false;
+    const std::optional<Candidate>& whole = table[last][length - 1];
+    for (int tail = 1; whole && tail < length; ++tail) {
+      const std::optional<Candidate>& end = table[last][tail - 1];
+      if (!end || static_cast<int>(table[last - tail].size()) < length - tail)
+        continue;
+      const std::optional<Candidate>& start =
+          table[last - tail][length - tail - 1];
+      if (start &&
+          whole->seconds > start->seconds + end->seconds + DispatchCost() / 2)
+        return false;
+    }
+    return whole.has_value() ||
+           !MakeSegment(program, last - length + 1, last, false);
+  };
+  for (int length = 1; length <= kLongestSegment; ++length) {
+    std::map<uint64_t, std::vector<int>>
+        alike;  // The last stages of equal runs.
+    for (int last = length - 1; last < stages; ++last) {
+      if (length > 1 && !(is_promising(last, length - 1) &&
+                          is_promising(last - 1, length - 1)))
+        continue;
+      table[last].resize(length);
+      if (const auto segment =
+              MakeSegment(program, last - length + 1, last, false)) {
+        alike[segment->hash].push_back(last);
+      }
+    }
+    std::vector<const std::vector<int>*> jobs;
+    jobs.reserve(alike.size());
+    for (const auto& [hash, lasts] : alike) jobs.push_back(&lasts);
+    ParallelFor(jobs.size(), jobs.size() > 4, [&](size_t job) {
+      std::vector<Candidate> ranked;
+      for (const int last : *jobs[job]) {
+        const int first = last - length + 1;
+        if (ranked.empty() || !MakeKernel(program, first, ranked[0].schedule)) {
+          ranked = RankSchedules(program, first, last, kDefaultEffort);
+        }
+        if (ranked.empty()) return;
+        table[last].back() = ranked[0];
+      }
+    });
+  }
+  return table;
+}
+
+absl::Status CheckSchedulable(const Staged& program) {
+  for (int i = 0; i < static_cast<int>(program.stages.size()); ++i) {
+    if (!MakeSegment(program, i, i, false)) return NoKernel(program, i);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Plan> GuessPlan(const Staged& program) {
+  const CandidateTable table = GuessSchedules(program);
+  const int stages = static_cast<int>(table.size());
+  for (int i = 0; i < stages; ++i) {
+    if (!table[i][0]) return NoKernel(program, i);
+  }
+  return ShortestPath(stages, [&](int first, int last) {
+    const size_t index = last - first;
+    return index < table[last].size() && table[last][index]
+               ? &*table[last][index]
+               : nullptr;
+  });
+}
+
+std::optional<Kernel> MakeKernel(const Staged& program, int first,
+                                 const Schedule& schedule) {
+  if (schedule.stages < 1 ||
+      schedule.stages > static_cast<int>(program.stages.size()) - first) {
+    return std::nullopt;
+  }
+  const std::optional<Segment> segment =
+      MakeSegment(program, first, first + schedule.stages - 1, schedule.copies);
+  return segment ? Arrange(*segment, schedule) : std::nullopt;
+}
+
+std::optional<std::vector<Kernel>> MakeKernels(const Staged& program,
+                                               const Plan& plan) {
+  std::vector<Kernel> kernels;
+  size_t first = 0;
+  for (const Schedule& schedule : plan) {
+    std::optional<Kernel> kernel =
+        MakeKernel(program, static_cast<int>(first), schedule);
+    if (!kernel) return std::nullopt;
+    kernels.push_back(*std::move(kernel));
+    first += schedule.stages;
+  }
+  if (first != program.stages.size()) return std::nullopt;
+  return kernels;
+}
+
+}  // namespace glinfer::compiler

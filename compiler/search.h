@@ -1,0 +1,56 @@
+// The second half of compiling: which stages share a kernel, and with what
+// schedule. Both are chosen by cost, and never by the name of a pattern.
+
+#ifndef GLINFER_COMPILER_SEARCH_H_
+#define GLINFER_COMPILER_SEARCH_H_
+
+#include <optional>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "compiler/tiling.h"
+
+namespace glinfer::compiler {
+
+// The most stages in one kernel.
+constexpr int kLongestSegment = 8;
+
+struct Candidate {
+  Schedule schedule;
+  double seconds = 0;
+};
+
+// Legal schedules for stages `first` to `last`, best guess first. About
+// `effort` tiles are looked at closely.
+std::vector<Candidate> RankSchedules(const Staged& program, int first, int last,
+                                     int effort);
+
+// A schedule for each kernel, in the order of the stages.
+using Plan = std::vector<Schedule>;
+
+// The cheapest way to cut `stages` stages into kernels, as a shortest path.
+// `best` gives the candidate for a run of stages, or null. Empty if there is no
+// way.
+Plan ShortestPath(
+    int stages, absl::FunctionRef<const Candidate*(int first, int last)> best);
+
+// The best guess for each run of stages that is worth a thought:
+// table[last][n - 1] is for the n stages up to `last`.
+using CandidateTable = std::vector<std::vector<std::optional<Candidate>>>;
+CandidateTable GuessSchedules(const Staged& program);
+
+// Fails, naming the value, if a stage has more bindings than the device.
+absl::Status CheckSchedulable(const Staged& program);
+absl::StatusOr<Plan> GuessPlan(const Staged& program);
+
+// The kernel for `schedule` from stage `first`, if the schedule is legal there.
+std::optional<Kernel> MakeKernel(const Staged& program, int first,
+                                 const Schedule& schedule);
+// Likewise for a whole plan.
+std::optional<std::vector<Kernel>> MakeKernels(const Staged& program,
+                                               const Plan& plan);
+
+}  // namespace glinfer::compiler
+
+#endif  // GLINFER_COMPILER_SEARCH_H_

@@ -1,0 +1,120 @@
+#include "compiler/segment.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace glinfer::compiler {
+namespace {
+
+bool IsRepeated(const Staged& program, int stage, const Read& read) {
+  const double terms =
+      static_cast<double>(
+          Elements(program.graph[program.stages[stage].root].shape)) *
+      static_cast<double>(Elements(program.reads[stage].reduced));
+  return read.in_reduce &&
+         program.tensors[read.tensor].role != Tensor::kConstant &&
+         terms >= 2.0 * static_cast<double>(
+                            Elements(program.graph[read.node].shape));
+}
+
+Segment::Member CopyOf(const Staged& program, const Read& original) {
+  const Shape& shape = program.graph[original.node].shape;
+  Read read;
+  read.node = original.node;
+  read.tensor = original.tensor;
+  for (int axis = 0; axis < static_cast<int>(shape.size()); ++axis) {
+    read.reach.emplace_back().factors = {{axis, 1}};
+    if (shape[axis] == 1) continue;
+    read.loops |= 1U << axis;
+    read.contiguous_loop = read.contiguous_axis = axis;
+  }
+  auto reads = std::make_shared<StageReads>();
+  reads->reads = {read};
+  return {-1, read.node, reads, {-1}};
+}
+
+bool FitsBindings(const Segment& segment) {
+  const Staged& program = *segment.program;
+  const DeviceInfo& device = program.device;
+  int blocks = 0;
+  int images = 0;
+  int samplers = 0;
+  for (const Kernel::Binding& binding : segment.bindings) {
+    const Tensor& first = program.tensors[binding.tensors.front()];
+    const Tensor& last = program.tensors[binding.tensors.back()];
+    if (first.storage.memory != Memory::kBuffer) {
+      ++(binding.writes ? images : samplers);
+    } else if (++blocks; last.offset + last.bytes() - first.offset >
+                         device.max_block_bytes) {
+      return false;
+    }
+  }
+  return blocks <= device.max_storage_blocks &&
+         blocks + images <= device.max_blocks_and_images &&
+         images <= device.max_images && samplers <= device.max_samplers;
+}
+
+}  // namespace
+
+std::optional<Segment> MakeSegment(const Staged& program, int first, int last,
+                                   bool copies) {
+  Segment segment;
+  segment.program = &program;
+  std::vector<Segment::Member>& members = segment.members;
+  std::map<int, int> member_of;  // By tensor.
+  std::set<int> bound;
+  Kernel::Binding constants;
+  for (int index = first; index <= last; ++index) {
+    const Stage& stage = program.stages[index];
+    const StageReads& reads = program.reads[index];
+    constants.tensors.insert(constants.tensors.end(), stage.constants.begin(),
+                             stage.constants.end());
+    bound.insert(stage.constants.begin(), stage.constants.end());
+    for (const Read& read : reads.reads) {
+      if (member_of.count(read.tensor) > 0) continue;
+      if (bound.insert(read.tensor).second)
+        segment.bindings.push_back({{read.tensor}});
+      if (copies && IsRepeated(program, index, read)) {
+        member_of[read.tensor] = static_cast<int>(members.size());
+        members.push_back(CopyOf(program, read));
+      }
+    }
+    const int self = static_cast<int>(members.size());
+    Segment::Member member{
+        index, stage.root, {std::shared_ptr<void>(), &reads}};
+    member.writes_tensor =
+        index == last || program.last_reader[stage.tensor] > last;
+    segment.hash =
+        MixHash(segment.hash, reads.hash + (member.writes_tensor ? 1 : 0));
+    for (const Read& read : reads.reads) {
+      const auto found = member_of.find(read.tensor);
+      member.sources.push_back(found == member_of.end() ? -1 : found->second);
+      segment.hash = MixHash(segment.hash, member.sources.back());
+      if (found == member_of.end()) continue;
+      Segment::Member& source = members[found->second];
+      source.read_by_last_epilogue =
+          !read.in_reduce ||
+          (source.last_reader == self && source.read_by_last_epilogue);
+      source.last_reader = self;
+    }
+    if (member.writes_tensor)
+      segment.bindings.push_back({{stage.tensor}, true});
+    if (index < last && program.tensors[stage.tensor].node != stage.root)
+      return std::nullopt;
+    member_of[stage.tensor] = self;
+    members.push_back(std::move(member));
+  }
+  if (!constants.tensors.empty())
+    segment.bindings.push_back(std::move(constants));
+
+  const bool is_chain =
+      std::all_of(members.begin(), members.end() - 1,
+                  [](const auto& member) { return member.last_reader >= 0; });
+  const bool has_copy = static_cast<int>(members.size()) > last - first + 1;
+  if (!is_chain || copies != has_copy || !FitsBindings(segment))
+    return std::nullopt;
+  return segment;
+}
+
+}  // namespace glinfer::compiler

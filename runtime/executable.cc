@@ -1,0 +1,251 @@
+#include "runtime/executable.h"
+
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+#include "runtime/describe.h"
+#include "runtime/stopwatch.h"
+#include "runtime/stored_plan.h"
+#include "runtime/tuner.h"
+
+namespace glinfer {
+namespace {
+
+// Below this many stages, searching again costs less than a file does.
+constexpr size_t kStagesWorthStoring = 4;
+
+absl::Status CheckCount(size_t given, size_t wanted, const char* what) {
+  if (given == 0 || given == wanted) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("wanted ", wanted, " ", what, ", but was given ", given));
+}
+
+absl::Status CheckIndex(int index, const std::vector<NodeId>& ends,
+                        const char* what) {
+  if (index >= 0 && index < static_cast<int>(ends.size()))
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("there is no ", what, " ", index, " among ", ends.size()));
+}
+
+}  // namespace
+
+struct Executable::State {
+  absl::StatusOr<compiler::Staged> Stage(Memory memory) const {
+    CompileOptions chosen = options;
+    chosen.activations = memory;
+    return compiler::MakeStages(graph, device->info(), chosen);
+  }
+
+  // With the stored plan if it is legal, and otherwise the cost model's.
+  absl::StatusOr<Planned> Load(compiler::Staged staged,
+                               std::optional<StoredPlan> stored) const {
+    Planned result;
+    if (stored && MakeKernels(staged, stored->plan)) {
+      result.plan = std::move(stored->plan);
+    } else {
+      ASSIGN_OR_RETURN(result.plan, GuessPlan(staged));
+    }
+    ASSIGN_OR_RETURN(result.program,
+                     LoadedProgram::Create(*device, std::move(staged)));
+    return result;
+  }
+
+  absl::Status Adopt(Planned chosen) {
+    ASSIGN_OR_RETURN(Pipeline made,
+                     MakePipeline(*device, chosen, Device::Disk::kUse));
+    pipeline = std::make_unique<Pipeline>(std::move(made));
+    planned = std::move(chosen);
+    is_linked = false;
+    return absl::OkStatus();
+  }
+
+  void StorePlan() {
+    device->cache().Put(key, Serialize({planned.program->activations,
+                                        tuned_seconds, planned.plan}));
+  }
+
+  absl::StatusOr<absl::Span<const gl::Dispatch>> Dispatches() {
+    if (!is_linked) RETURN_IF_ERROR(pipeline->Link(*ports));
+    is_linked = true;
+    return absl::MakeConstSpan(pipeline->dispatches());
+  }
+
+  int OutputPort(size_t index) const {
+    return static_cast<int>(graph.inputs.size() + index);
+  }
+
+  std::shared_ptr<Device> device;
+  Graph graph;
+  CompileOptions options;
+  std::string key;
+  double tuned_seconds = 0;
+  Planned planned;
+  std::unique_ptr<Ports> ports;
+  std::unique_ptr<Pipeline> pipeline;
+  bool is_linked = false;
+};
+
+absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(
+    std::shared_ptr<Device> device, Graph graph,
+    const CompileOptions& options) {
+  auto state = std::make_unique<State>();
+  state->device = std::move(device);
+  state->graph = std::move(graph);
+  state->options = options;
+  ASSIGN_OR_RETURN(
+      compiler::Staged staged,
+      compiler::MakeStages(state->graph, state->device->info(), options));
+  state->key =
+      absl::StrCat(PlanKey(staged), options.activations ? " fixed" : "");
+  const std::optional<std::string> text =
+      state->device->cache().Get(state->key);
+  const std::optional<StoredPlan> stored =
+      text ? ParseStoredPlan(*text) : std::nullopt;
+  if (stored && !options.activations &&
+      stored->activations != staged.activations) {
+    ASSIGN_OR_RETURN(staged, state->Stage(stored->activations));
+  }
+  const bool is_known = stored && MakeKernels(staged, stored->plan);
+  ASSIGN_OR_RETURN(Planned planned, state->Load(std::move(staged), stored));
+  RETURN_IF_ERROR(state->Adopt(std::move(planned)));
+  state->ports =
+      std::make_unique<Ports>(*state->device, *state->planned.program);
+  if (stored && is_known) {
+    state->tuned_seconds = stored->tuned_seconds;
+  } else if (state->planned.program->stages.size() >= kStagesWorthStoring) {
+    state->StorePlan();
+  }
+  const bool tunes = options.tune_seconds > state->tuned_seconds + 1e-3;
+  std::unique_ptr<Executable> executable(new Executable(std::move(state)));
+  if (tunes) RETURN_IF_ERROR(executable->Tune(options.tune_seconds).status());
+  return executable;
+}
+
+absl::Status Executable::Supports(const Device& device, const Graph& graph,
+                                  const CompileOptions& options) {
+  ASSIGN_OR_RETURN(const compiler::Staged staged,
+                   compiler::MakeStages(graph, device.info(), options));
+  return compiler::CheckSchedulable(staged);
+}
+
+Executable::Executable(std::unique_ptr<State> state)
+    : state_(std::move(state)) {}
+Executable::~Executable() = default;
+
+const Graph& Executable::graph() const { return state_->graph; }
+
+absl::Status Executable::BindInput(int index, uint32_t id, size_t offset) {
+  RETURN_IF_ERROR(CheckIndex(index, graph().inputs, "input"));
+  state_->is_linked = false;
+  return state_->ports->Bind(index, id, static_cast<int64_t>(offset));
+}
+
+absl::Status Executable::BindOutput(int index, uint32_t id, size_t offset) {
+  RETURN_IF_ERROR(CheckIndex(index, graph().outputs, "output"));
+  state_->is_linked = false;
+  return state_->ports->Bind(state_->OutputPort(index), id,
+                             static_cast<int64_t>(offset));
+}
+
+absl::Status Executable::Run(absl::Span<const void* const> inputs,
+                             absl::Span<void* const> outputs) {
+  return state_->device->context().Run([&] {
+    RETURN_IF_ERROR(Submit(inputs));
+    return Wait(outputs);
+  });
+}
+
+absl::Status Executable::Start(absl::Span<const void* const> inputs) {
+  gl::Context& context = state_->device->context();
+  return context.Run([&] {
+    RETURN_IF_ERROR(Submit(inputs));
+    return context.Flush();
+  });
+}
+
+absl::Status Executable::Submit(absl::Span<const void* const> inputs) {
+  RETURN_IF_ERROR(CheckCount(inputs.size(), graph().inputs.size(), "inputs"));
+  ASSIGN_OR_RETURN(const auto dispatches, state_->Dispatches());
+  RETURN_IF_ERROR(state_->ports->Upload(inputs));
+  return gl::Submit(state_->device->context(), dispatches);
+}
+
+absl::Status Executable::Wait(absl::Span<void* const> outputs) {
+  RETURN_IF_ERROR(
+      CheckCount(outputs.size(), graph().outputs.size(), "outputs"));
+  RETURN_IF_ERROR(state_->ports->Download(outputs));
+  for (size_t i = 0; i < graph().checks.size(); ++i) {
+    ASSIGN_OR_RETURN(
+        const uint8_t* failed,
+        state_->ports->Lend(state_->OutputPort(graph().outputs.size() + i)));
+    if (*failed != 0)
+      return absl::InvalidArgumentError(graph().checks[i].message);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<absl::Span<char>> Executable::LendInput(int index) {
+  RETURN_IF_ERROR(CheckIndex(index, graph().inputs, "input"));
+  ASSIGN_OR_RETURN(uint8_t * memory, state_->ports->Lend(index));
+  return absl::MakeSpan(reinterpret_cast<char*>(memory),
+                        state_->ports->bytes(index));
+}
+
+absl::StatusOr<absl::Span<const char>> Executable::LendOutput(int index) {
+  RETURN_IF_ERROR(CheckIndex(index, graph().outputs, "output"));
+  const int port = state_->OutputPort(index);
+  ASSIGN_OR_RETURN(const uint8_t* memory, state_->ports->Lend(port));
+  return absl::MakeConstSpan(reinterpret_cast<const char*>(memory),
+                             state_->ports->bytes(port));
+}
+
+Summary Executable::Describe() const {
+  Summary summary = Summarize(*state_->pipeline, state_->planned.plan);
+  summary.tuned_seconds = state_->tuned_seconds;
+  return summary;
+}
+
+absl::StatusOr<double> Executable::TimeResident(int runs) {
+  ASSIGN_OR_RETURN(const auto dispatches, state_->Dispatches());
+  return TimeQueued(*state_->device, dispatches, runs);
+}
+
+absl::StatusOr<std::vector<double>> Executable::Profile(int runs) {
+  ASSIGN_OR_RETURN(const auto dispatches, state_->Dispatches());
+  ASSIGN_OR_RETURN(Stopwatch watch, Stopwatch::Create(*state_->device));
+  RETURN_IF_ERROR(watch.WarmUp(dispatches));
+  std::vector<double> seconds;
+  for (const gl::Dispatch& dispatch : dispatches) {
+    ASSIGN_OR_RETURN(seconds.emplace_back(), watch.Time(dispatch, runs));
+  }
+  return seconds;
+}
+
+absl::StatusOr<TuneResult> Executable::Tune(
+    double seconds, const std::function<void(double)>& progress) {
+  State& state = *state_;
+  std::function<absl::StatusOr<Planned>()> rival;
+  if (!state.options.activations) {
+    rival = [&]() -> absl::StatusOr<Planned> {
+      const bool has_buffers =
+          state.planned.program->activations == Memory::kBuffer;
+      ASSIGN_OR_RETURN(
+          compiler::Staged staged,
+          state.Stage(has_buffers ? Memory::kTexture : Memory::kBuffer));
+      return state.Load(std::move(staged), std::nullopt);
+    };
+  }
+  Planned planned = state.planned;
+  ASSIGN_OR_RETURN(
+      const TuneResult result,
+      TunePlan(*state.device, *state.ports, seconds, rival, progress, planned));
+  RETURN_IF_ERROR(state.Adopt(std::move(planned)));
+  state.tuned_seconds = std::max(state.tuned_seconds, seconds);
+  state.StorePlan();
+  return result;
+}
+
+}  // namespace glinfer

@@ -1,0 +1,328 @@
+#include "runtime/executable.h"
+
+#include <cmath>
+#include <cstdlib>
+#include <set>
+
+#include "common/builder.h"
+#include "common/evaluate.h"
+#include "gl/test_util.h"
+#include "runtime/stored_plan.h"
+#include "runtime/tuner.h"
+#include "shaders/emit.h"
+
+namespace glinfer {
+namespace {
+
+using gl::Must;
+constexpr DType kFloat = DType::kFloat32;
+
+std::vector<double> Noise(DType type, int64_t count) {
+  std::minstd_rand random(count);
+  std::vector<double> values(count);
+  for (double& x : values) {
+    x = static_cast<double>(random() % 201) - 100;
+    x = Convert(IsFloat(type) ? x / 100 : x, type);
+  }
+  return values;
+}
+
+Value Weights(Builder& g, const Shape& shape, DType type = kFloat) {
+  return g.Cast(g.Constant(type, shape, Noise(type, Elements(shape))), kFloat);
+}
+
+// With `channels` of 0 it is depthwise.
+Value Convolve(Value x, int size, int stride, int channels,
+               DType type = kFloat) {
+  Builder& g = x.builder();
+  const auto [n, h, w, depth] = x.dims<4>();
+  const int out = channels == 0 ? depth : channels;
+  const int in = channels == 0 ? 1 : depth;
+  const Shape all = {n, CeilDiv(h, stride), CeilDiv(w, stride), out, size, size,
+                     in};
+  const Coords i = Axes(all);
+  const Value window =
+      g.View(x, all,
+             {i[0], i[1] * stride + i[4] - size / 2,
+              i[2] * stride + i[5] - size / 2, channels == 0 ? i[3] : i[6]},
+             0);
+  const Value filter = g.View(Weights(g, {out, size, size, in}, type), all,
+                              {i[3], i[4], i[5], i[6]});
+  return Max(g.Contract(window, filter, 3) * (1.0 / size / std::sqrt(in)) +
+                 Weights(g, {out}),
+             -0.5);
+}
+
+Value Softmax(Value x) {
+  Builder& g = x.builder();
+  const Value e =
+      Apply(Function::kExp, {x - g.Reduce(Function::kMax, x, {-1}, true)});
+  return e / g.Reduce(Function::kAdd, e, {-1}, true);
+}
+
+void Residuals(Builder& g) {
+  const Value x = Convolve(g.Input(kFloat, {1, 19, 22, 3}), 3, 2, 12);
+  const Value y =
+      x + Convolve(Convolve(Convolve(x, 1, 1, 22), 3, 1, 0), 1, 1, 12);
+  g.Output(Convolve(Convolve(y, 5, 2, 0), 1, 1, 5));
+  g.Output(y);
+}
+
+void SqueezeAndExcite(Builder& g) {
+  const Value x = Convolve(g.Input(kFloat, {2, 33, 35, 8}), 3, 1, 0);
+  const Value mean = g.Reduce(Function::kAdd, x, {1, 2}, true) / 1155;
+  const Value gate = Convolve(Convolve(mean, 1, 1, 6), 1, 1, 8);
+  g.Output(Convolve(x * Apply(Function::kLogistic, {gate}), 1, 1, 1));
+}
+
+void Attention(Builder& g) {
+  const Value q = g.Input(kFloat, {2, 13, 1, 8});
+  const Value k = g.Input(kFloat, {2, 1, 17, 8});
+  const Value v = g.Transpose(g.Input(kFloat, {2, 1, 17, 12}), {0, 1, 3, 2});
+  g.Output(g.Contract(g.Reshape(Softmax(g.Contract(q, k, 1)), {2, 13, 1, 17}),
+                      v, 1));
+}
+
+void Heads(Builder& g) {
+  const Value x = g.Input(kFloat, {1, 6, 6, 16});
+  const Value wide =
+      g.Concat({Convolve(x, 3, 1, 8), x, Convolve(x, 1, 1, 7)}, 3);
+  g.Output(g.Concat({g.Reshape(Convolve(wide, 1, 1, 6), {1, 72, 3}),
+                     g.Reshape(Convolve(wide, 3, 2, 9), {1, 27, 3})},
+                    1));
+}
+
+void NarrowTypes(Builder& g) {
+  const Value x = g.Cast(g.Input(DType::kInt8, {1, 9, 7, 67}), kFloat) - 3;
+  const Value y = Convolve(x, 3, 1, 8, DType::kInt8);
+  g.Output(
+      Convolve(Convolve(y, 3, 1, 64, DType::kInt4), 3, 2, 9, DType::kFloat16));
+  g.Output(g.Cast(Clamp(x * 7, -999, 999), DType::kInt16));
+  g.Output(g.Cast(g.Reduce(Function::kAdd, g.Cast(x, DType::kInt32), {1, 2}),
+                  DType::kUint8));
+}
+
+void LongFoldsAndLookups(Builder& g) {
+  const Value x = g.Input(kFloat, {3, 9001});
+  const Value at = g.Input(DType::kInt32, {5, 3});
+  g.Output(Softmax(x));
+  g.Output(g.Gather(x, {5, 3}, {at},
+                    {Axes({5, 3})[1], Builder::Lookup({5, 3}, 0) * 95}, -2));
+  g.Output(g.Reduce(Function::kMin, x, {0, 1}));
+}
+
+Graph Make(void (*build)(Builder&)) {
+  Builder g;
+  build(g);
+  return Must(std::move(g).Build());
+}
+
+std::shared_ptr<Device> NewDevice(gl::Limits limits = gl::Limits::kDevice,
+                                  const std::string& cache = "") {
+  DeviceOptions options;
+  options.limits = limits;
+  options.cache_dir = cache;
+  return Must(Device::Create(options));
+}
+
+// Seeded inputs, and what the host evaluator makes of them.
+class Oracle {
+ public:
+  explicit Oracle(const Graph& graph) : graph_(graph) {
+    for (const NodeId id : graph.inputs) {
+      data_.push_back(Encode(graph[id].type,
+                             Noise(graph[id].type, Elements(graph[id].shape))));
+      inputs.push_back(data_.back().get());
+    }
+    expected_ = Evaluate(graph, inputs, graph.outputs);
+    for (const std::vector<double>& values : expected_) {
+      outputs.push_back(results_.emplace_back(values.size()).data());
+    }
+  }
+
+  // The worst relative L2 distance of an output, which it then spoils.
+  double Distance() {
+    double worst = 0;
+    for (size_t o = 0; o < expected_.size(); ++o) {
+      double error = 0;
+      double size = 0;
+      for (size_t i = 0; i < expected_[o].size(); ++i) {
+        const double got =
+            LoadElement(outputs[o], graph_[graph_.outputs[o]].type,
+                        static_cast<int64_t>(i));
+        error += std::pow(got - expected_[o][i], 2);
+        size += std::pow(expected_[o][i], 2);
+      }
+      worst = std::isnan(error) ? INFINITY
+                                : std::max(worst, std::sqrt(error / size));
+      results_[o].assign(results_[o].size(), NAN);
+    }
+    return worst;
+  }
+
+  std::vector<const void*> inputs;
+  std::vector<void*> outputs;
+
+ private:
+  const Graph& graph_;
+  std::vector<std::shared_ptr<const void>> data_;
+  std::vector<std::vector<double>> expected_;
+  std::vector<std::vector<float>> results_;
+};
+
+// Random cuts, each with a random one of the schedules that the tuner may try.
+compiler::Plan RandomPlan(const compiler::Staged& program,
+                          std::minstd_rand& random) {
+  compiler::Plan plan;
+  for (int first = 0, end = static_cast<int>(program.stages.size());
+       first < end;) {
+    const int last =
+        first + static_cast<int>(random() % std::min(compiler::kLongestSegment,
+                                                     end - first));
+    const auto ranked = RankSchedules(program, first, last, 40);
+    if (ranked.empty()) continue;
+    plan.push_back(ranked[random() % ranked.size()].schedule);
+    first = last + 1;
+  }
+  return plan;
+}
+
+// GLINFER_PLANS sets how many plans each graph gets.
+TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
+  const char* wanted = std::getenv("GLINFER_PLANS");
+  const int plans = wanted != nullptr ? std::stoi(wanted) : 6;
+  const std::shared_ptr<Device> devices[] = {NewDevice(),
+                                             NewDevice(gl::Limits::kEs31)};
+  std::set<std::string> kinds;
+  std::minstd_rand random;
+  for (const auto build : {Residuals, SqueezeAndExcite, Attention, Heads,
+                           NarrowTypes, LongFoldsAndLookups}) {
+    const Graph graph = Make(build);
+    Oracle oracle(graph);
+    for (int trial = 0; trial < plans; ++trial) {
+      Device& device = *devices[trial % 3 == 2 ? 1 : 0];
+      // Other sizes of GPU lead to other schedules.
+      DeviceInfo info = device.info();
+      info.compute_units = trial % 2 == 0 ? 2 : 64;
+      info.max_accumulators = trial % 4 < 2 ? 16 : 4;
+      CompileOptions options;
+      options.activations = trial % 5 == 3 ? Memory::kTexture : Memory::kBuffer;
+      const auto program = Must(LoadedProgram::Create(
+          device, Must(compiler::MakeStages(graph, info, options))));
+      const compiler::Plan plan = RandomPlan(*program, random);
+      SCOPED_TRACE(Serialize({program->activations, 0, plan}));
+      Pipeline pipeline =
+          Must(MakePipeline(device, {program, plan}, Device::Disk::kSkip));
+      Ports ports(device, *program);
+      ASSERT_OK(pipeline.Link(ports));
+      ASSERT_OK(ports.Upload(oracle.inputs));
+      ASSERT_OK(gl::Submit(device.context(), pipeline.dispatches()));
+      ASSERT_OK(ports.Download(oracle.outputs));
+      ASSERT_LT(oracle.Distance(), 1e-5);
+      for (const Kernel& kernel : pipeline.kernels()) {
+        for (const Step& step : kernel.steps) {
+          const auto note = [&](bool holds, const char* kind) {
+            holds&& kinds.insert(kind).second;
+          };
+          note(step.stage < 0, "copy");
+          note(step.halo.has_value(), "halo");
+          note(step.shared >= 0 && step.writes_tensor, "handed on and written");
+          note(step.partials >= 0 && !step.partials_overlap, "split");
+          note(step.partials_overlap, "split over its sources");
+          note(Elements(step.threading.split) > kFoldRadix, "folded twice");
+          note(Elements(step.threading.block) > 4, "large block");
+        }
+      }
+    }
+  }
+  EXPECT_THAT(kinds, testing::SizeIs(7));
+}
+
+TEST(ExecutableTest, FusesChainsAndWritesConcatenationsInPlace) {
+  DeviceInfo large = NewDevice()->info();
+  large.compute_units = 64;
+  const auto kernels = [&](void (*build)(Builder&)) {
+    return Must(GuessPlan(Must(compiler::MakeStages(Make(build), large, {}))))
+        .size();
+  };
+  EXPECT_LE(kernels(Residuals), 3);
+  EXPECT_LE(kernels(SqueezeAndExcite), 3);
+  EXPECT_EQ(kernels(Attention), 1);
+  EXPECT_LE(kernels(Heads), 5);
+}
+
+TEST(ExecutableTest, HalfPrecisionKeepsLargeSums) {
+  Builder g;
+  const Value x =
+      Convolve(g.Input(kFloat, {1, 40, 40, 24}), 3, 1, 24) * 50 + 3000;
+  g.Output(g.Reduce(Function::kAdd, x, {1, 2}));
+  g.Output(Convolve(x, 3, 2, 24));
+  CompileOptions options;
+  options.precision = Precision::kFp16;
+  const auto half = Must(
+      Executable::Compile(NewDevice(), Must(std::move(g).Build()), options));
+  Oracle oracle(half->graph());
+  ASSERT_OK(half->Run(oracle.inputs, oracle.outputs));
+  EXPECT_LT(oracle.Distance(), 5e-3);
+  EXPECT_LT(half->Describe().weight_bytes, 2 * 24 * 24 * 9 * 3);
+}
+
+TEST(ExecutableTest, TuningKeepsResultsAndIsRemembered) {
+  const auto device =
+      NewDevice(gl::Limits::kDevice, testing::TempDir() + "/tuned");
+  const auto tuned = Must(Executable::Compile(device, Make(Residuals), {}));
+  double last = 0;
+  EXPECT_GT(
+      Must(tuned->Tune(2, [&](double fraction) { last = fraction; })).after, 0);
+  EXPECT_EQ(last, 1);
+  const auto again = Must(Executable::Compile(device, Make(Residuals), {}));
+  EXPECT_EQ(again->Describe().tuned_seconds, 2);
+  EXPECT_EQ(again->Describe().kernels[0].glsl,
+            tuned->Describe().kernels[0].glsl);
+  Oracle oracle(again->graph());
+  ASSERT_OK(again->Run(oracle.inputs, oracle.outputs));
+  EXPECT_LT(oracle.Distance(), 1e-5);
+}
+
+TEST(ExecutableTest, ADamagedPlanIsRefusedOrLegal) {
+  const compiler::Staged program =
+      Must(compiler::MakeStages(Make(Residuals), DeviceInfo(), {}));
+  const std::string text =
+      Serialize({Memory::kBuffer, 0, Must(GuessPlan(program))});
+  std::minstd_rand random;
+  int legal = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    std::string damaged = text;
+    const char* words[] = {"",  "0",  "2",          "-1", ";",
+                           " ", "\n", "2147483647", "x"};
+    damaged.replace(random() % text.size(), random() % 3,
+                    words[random() % std::size(words)]);
+    const std::optional<StoredPlan> stored = ParseStoredPlan(damaged);
+    const auto kernels =
+        stored ? MakeKernels(program, stored->plan) : std::nullopt;
+    if (!kernels || ++legal > 40) continue;
+    for (const Kernel& kernel : *kernels) {
+      EXPECT_LE(kernel.shared_texels * 16, program.device.max_shared_bytes);
+      EXPECT_OK(shaders::Emit(program, kernel, program.device).status());
+    }
+  }
+  EXPECT_GT(legal, 0);
+  EXPECT_LT(legal, 1000);
+}
+
+TEST(ExecutableTest, ReportsAFailedCheckAfterTheRun) {
+  Builder g;
+  const Value x = g.Input(DType::kInt32, {9});
+  g.Check(Less(x, 0), "an index is negative");
+  g.Output(x);
+  const auto checked =
+      Must(Executable::Compile(NewDevice(), Must(std::move(g).Build()), {}));
+  std::vector<int32_t> data(9, 1);
+  EXPECT_OK(checked->Run({data.data()}, {}));
+  data[7] = -1;
+  EXPECT_THAT(checked->Run({data.data()}, {}),
+              gl::FailsWith("an index is negative"));
+}
+
+}  // namespace
+}  // namespace glinfer

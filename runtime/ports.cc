@@ -1,0 +1,131 @@
+#include "runtime/ports.h"
+
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+
+namespace glinfer {
+
+gl::TextureSpec SpecOf(const Tensor& tensor) {
+  using Format = gl::TextureFormat;
+  // In the order of DType. Only constants are int4, and they are in buffers.
+  constexpr Format kFormats[] = {
+      Format::kRgba32F, Format::kRgba16F, Format::kRgba32I, Format::kRgba16I,
+      Format::kRgba8I,  Format::kRgba8UI, Format::kRgba8I,  Format::kRgba8UI};
+  return {
+      tensor.storage.normalized ? Format::kRgba8
+                                : kFormats[static_cast<int>(tensor.element)],
+      tensor.storage.width, tensor.height(), 1,
+      tensor.storage.memory == Memory::kTexture ? gl::TextureKind::k2D
+                                                : gl::TextureKind::kExternal};
+}
+
+Ports::Ports(Device& device, const Program& program)
+    : device_(device),
+      inputs_(static_cast<int>(program.graph.inputs.size())),
+      ports_(inputs_ + program.graph.outputs.size()) {
+  for (size_t i = 0; i < ports_.size(); ++i) {
+    const Tensor& tensor = ports_[i].tensor = program.tensors[i];
+    ports_[i].bytes =
+        Elements(program.graph[tensor.node].shape) * HostBytes(tensor.element);
+  }
+}
+
+absl::Status Ports::Refuse(int port, absl::string_view why) const {
+  return absl::InvalidArgumentError(
+      absl::StrCat(port < inputs_ ? "input " : "output ",
+                   ports_[port].tensor.port, ": ", why));
+}
+
+absl::Status Ports::Bind(int port, uint32_t id, int64_t offset) {
+  const Tensor& tensor = ports_[port].tensor;
+  const int alignment = device_.info().buffer_alignment;
+  absl::Status status;
+  if (id == 0) {
+    ports_[port].bound.reset();
+    return status;
+  }
+  if (tensor.storage.memory != Memory::kBuffer) {
+    const auto texture =
+        gl::GlTexture::Borrow(device_.context(), id, SpecOf(tensor));
+    status = texture.status();
+    if (status.ok() && port >= inputs_)
+      status = texture->AsImage(gl::Access::kWrite).status();
+  } else if (offset < 0 || offset > INT64_MAX / 2 || offset % alignment != 0) {
+    return Refuse(port, absl::StrCat("wanted an offset that is a multiple of ",
+                                     alignment, ", but was given ", offset));
+  } else {
+    status =
+        gl::GlBuffer::Borrow(device_.context(), id, offset + tensor.bytes())
+            .status();
+  }
+  if (!status.ok())
+    return {status.code(), Refuse(port, status.message()).message()};
+  ports_[port].bound = {id, offset, tensor.bytes()};
+  return status;
+}
+
+absl::StatusOr<gl::BufferRange> Ports::Find(int port) {
+  Port& own = ports_[port];
+  if (own.bound) return *own.bound;
+  if (own.tensor.storage.memory == Memory::kExternalTexture) {
+    return Refuse(port, "wanted an external texture, but none is bound");
+  }
+  if (own.tensor.storage.memory == Memory::kTexture) {
+    if (own.texture == nullptr) {
+      ASSIGN_OR_RETURN(own.texture,
+                       device_.pool().AcquireTexture(SpecOf(own.tensor)));
+    }
+    return gl::BufferRange{own.texture->id()};
+  }
+  RETURN_IF_ERROR(Lend(port).status());
+  return own.input ? own.input->range() : own.output.value().range();
+}
+
+absl::StatusOr<uint8_t*> Ports::Lend(int port) {
+  Port& own = ports_[port];
+  if (own.tensor.storage.memory != Memory::kBuffer) {
+    return Refuse(port, "a texture has no host memory to lend");
+  }
+  if (own.input) return own.input->memory();
+  if (own.output) return own.output->memory();
+  if (port < inputs_) {
+    ASSIGN_OR_RETURN(own.input, InputChannel::Create(device_, own.bytes));
+  } else {
+    ASSIGN_OR_RETURN(own.output, OutputChannel::Create(device_, own.bytes));
+  }
+  return Lend(port);
+}
+
+absl::Status Ports::Upload(absl::Span<const void* const> from) {
+  uploads_.clear();
+  for (int i = 0; i < inputs_; ++i) {
+    Port& port = ports_[i];
+    const void* data = i < static_cast<int>(from.size()) ? from[i] : nullptr;
+    if (port.bound || port.bytes == 0) continue;
+    if (port.input) {
+      uploads_.push_back(
+          {&*port.input, data != nullptr ? data : port.input->memory()});
+    } else if (port.texture != nullptr && data != nullptr) {
+      RETURN_IF_ERROR(port.texture->Write(data, port.bytes));
+    }
+  }
+  return InputChannel::Upload(device_, uploads_);
+}
+
+absl::Status Ports::Download(absl::Span<void* const> to) {
+  downloads_.clear();
+  for (int i = 0; inputs_ + i < size(); ++i) {
+    Port& port = ports_[inputs_ + i];
+    void* data = i < static_cast<int>(to.size()) ? to[i] : nullptr;
+    if (port.bound || port.bytes == 0) continue;
+    if (port.output) {
+      downloads_.push_back(
+          {&*port.output, data != nullptr ? data : port.output->memory()});
+    } else if (port.texture != nullptr && data != nullptr) {
+      RETURN_IF_ERROR(port.texture->Read(data, port.bytes));
+    }
+  }
+  return OutputChannel::Download(device_, downloads_);
+}
+
+}  // namespace glinfer

@@ -1,0 +1,56 @@
+// Times dispatches on a GPU whose clock does not stand still.
+
+#ifndef GLINFER_RUNTIME_STOPWATCH_H_
+#define GLINFER_RUNTIME_STOPWATCH_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "gl/dispatch.h"
+#include "runtime/device.h"
+
+namespace glinfer {
+
+// Seconds on a steady clock.
+double Now();
+
+// Seconds for each of `runs` queued runs of `dispatches`, by the host's clock.
+absl::StatusOr<double> TimeQueued(Device& device,
+                                  absl::Span<const gl::Dispatch> dispatches,
+                                  int runs);
+
+// Drivers lower the clock under light load, as while shaders compile. So each
+// kernel is timed beside a canary, which does nothing, and the result is scaled
+// to the fastest that the canary has been seen to run.
+class Stopwatch {
+ public:
+  static absl::StatusOr<Stopwatch> Create(Device& device);
+
+  // Keeps the GPU busy with `dispatches` until the canary stops gaining.
+  absl::Status WarmUp(absl::Span<const gl::Dispatch> dispatches);
+
+  // Seconds that `dispatch` adds to a chain of other programs, over at most
+  // `runs` runs. The canary comes between them, as another layer would.
+  absl::StatusOr<double> Time(const gl::Dispatch& dispatch, int runs);
+
+  // The least seconds that one canary has taken.
+  double canary_seconds() const { return fastest_; }
+
+ private:
+  explicit Stopwatch(Device& device) : device_(&device) {}
+
+  // Seconds for each pair of dispatches.
+  absl::StatusOr<double> Alternate(const gl::Dispatch& dispatch, int runs);
+  absl::StatusOr<double> TimeCanary();
+
+  Device* device_;
+  std::vector<Device::Program> programs_;
+  std::shared_ptr<const gl::GlBuffer> buffer_;
+  std::vector<gl::Dispatch> canaries_;
+  double fastest_ = 1;
+};
+
+}  // namespace glinfer
+
+#endif  // GLINFER_RUNTIME_STOPWATCH_H_

@@ -1,0 +1,29 @@
+// Plans in the disk cache, so that neither the search nor the tuner runs twice.
+
+#ifndef GLINFER_RUNTIME_STORED_PLAN_H_
+#define GLINFER_RUNTIME_STORED_PLAN_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "compiler/search.h"
+
+namespace glinfer {
+
+struct StoredPlan {
+  Memory activations = Memory::kBuffer;
+  double tuned_seconds = 0;
+  compiler::Plan plan;
+};
+
+// Equal for programs that differ only in the values of their weights.
+std::string PlanKey(const compiler::Staged& program);
+
+std::string Serialize(const StoredPlan& stored);
+// Checks only the form. compiler::MakeKernels checks the schedules.
+std::optional<StoredPlan> ParseStoredPlan(absl::string_view text);
+
+}  // namespace glinfer
+
+#endif  // GLINFER_RUNTIME_STORED_PLAN_H_

@@ -1,0 +1,25 @@
+// Turns a kernel into the text of a compute shader.
+
+#ifndef GLINFER_SHADERS_EMIT_H_
+#define GLINFER_SHADERS_EMIT_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/device_info.h"
+#include "common/plan.h"
+
+namespace glinfer::shaders {
+
+// The unit of each binding. Blocks, samplers and images each count from zero.
+std::vector<int> BindingUnits(const Program& program, const Kernel& kernel);
+
+// Strict GLSL ES 3.10. The text holds no name from the model and no place in a
+// buffer, so layers of one shape get the same text.
+absl::StatusOr<std::string> Emit(const Program& program, const Kernel& kernel,
+                                 const DeviceInfo& device);
+
+}  // namespace glinfer::shaders
+
+#endif  // GLINFER_SHADERS_EMIT_H_

@@ -1,0 +1,343 @@
+#include "shaders/step.h"
+
+#include <algorithm>
+
+#include "shaders/skeletons.h"
+
+namespace glinfer::shaders {
+namespace {
+
+constexpr char kBarrier[] = "memoryBarrierShared();\nbarrier();";
+
+// The step's box is cut into items, each a block of texels that one thread
+// holds in registers. Channels run fastest across threads, then the other axes,
+// then the shares of a split reduction.
+class StepWriter : StepSite {
+ public:
+  StepWriter(const StepSite& site, Code& code, Values& values)
+      : StepSite(site),
+        code_(code),
+        values_(values),
+        node_(program.graph[step.node]),
+        stage_(step.stage < 0 ? nullptr : &program.stages[step.stage]),
+        block_(step.threading.block),
+        items_(step.Texels()),
+        lane_(values.BeginStep(std::min(4, Channels(node_.shape)))) {
+    for (size_t i = 0; i < items_.size(); ++i) {
+      const Interval& axis = step.box[i];
+      items_[i] = CeilDiv(items_[i], block_[i]);
+      origin_.push_back(axis.tile_axis < 0
+                            ? axis.start
+                            : tile[axis.tile_axis] * axis.step + axis.start);
+    }
+    if (stage_ == nullptr || stage_->reduce < 0) return;
+    reduce_ = &program.graph[stage_->reduce];
+    for (int64_t i = 0; i < Elements(block_); ++i) {
+      sums_.push_back({code.FreshName("sum"), !lane_.is_constant()});
+    }
+  }
+
+  void Write() {
+    if (step.partials >= 0) {
+      WriteSplit();
+    } else {
+      ForEach(Elements(items_), [&](const Index& item) { WriteItem(item); });
+    }
+    if (step.shared < 0) return;
+    code_.Line(kBarrier);
+    values_.AddShared(step, origin_,
+                      Array::Shared(node_.type, kernel.shared_texels));
+  }
+
+ private:
+  // Runs `body` once for each number below `count`, spread over the threads.
+  void ForEach(int64_t count, absl::FunctionRef<void(const Index&)> body) {
+    const bool loops = count > kernel.threads;
+    code_.Block(
+        loops ? absl::StrCat("for (int item = thread; item < ", count,
+                             "; item += ", kernel.threads, ")")
+              : absl::StrCat("if (thread < ", count, ")"),
+        [&] { body(code_.Variable(loops ? "item" : "thread", 0, count - 1)); });
+  }
+
+  Coords Digits(const Index& number, const Shape& shape) {
+    Coords digits = Unflatten(number, shape);
+    for (Index& digit : digits) digit = code_.Name(digit);
+    return digits;
+  }
+
+  // The place in the box of one texel of an item's block. A block is dense
+  // where that lets its texels share loads, and interleaved with its
+  // neighbours elsewhere, so that their accesses are adjacent.
+  Coords Local(const Coords& item, const Coords& member) const {
+    Coords local;
+    for (size_t i = 0; i < item.size(); ++i) {
+      const bool dense =
+          stage_ != nullptr && (stage_->sliding_axes >> i & 1) != 0;
+      local.push_back(dense ? item[i] * block_[i] + member[i]
+                            : member[i] * items_[i] + item[i]);
+    }
+    if (!local.empty()) local.back() = local.back() * 4 + lane_;
+    return local;
+  }
+
+  Coords Global(Coords local) const {
+    for (size_t i = 0; i < local.size(); ++i) local[i] = local[i] + origin_[i];
+    return local;
+  }
+
+  void WriteItem(const Index& number) {
+    const Coords item = Digits(number, items_);
+    if (reduce_ != nullptr) {
+      DeclareSums();
+      Accumulate(item, Coords(step.threading.split.size()));
+    }
+    // Stores wait for all the values, so that no branch comes between loads.
+    std::vector<std::pair<Coords, Expr>> results;
+    for (int64_t i = 0; i < Elements(block_); ++i) {
+      const Coords local = Local(item, Unflatten(i, block_));
+      results.emplace_back(local,
+                           Finish(local, sums_.empty() ? Expr() : sums_[i]));
+    }
+    for (const auto& [local, x] : results) StoreResult(local, x);
+  }
+
+  void WriteSplit() {
+    const int64_t items = Elements(items_);
+    const int64_t results = items * Elements(block_);
+    int64_t shares = Elements(step.threading.split);
+    const Index worker = code_.Variable("thread", 0, items * shares - 1);
+    const Array shared = Array::Shared(reduce_->type, kernel.shared_texels);
+    const auto partial = [&](const Index& share, const Index& result) {
+      return (share * results + result + step.partials) * 4 + lane_;
+    };
+    std::map<std::string, std::string> slots = {
+        {"WORKERS", absl::StrCat(items * shares)},
+        {"WAIT_FOR_READERS", step.partials_overlap ? kBarrier : ""},
+        {"FOLDS", ""}};
+    slots["SUMS"] = code_.Capture([&] { DeclareSums(); });
+    slots["REDUCE"] = code_.Capture([&] {
+      const Coords item = Digits(worker % items, items_);
+      Accumulate(item, Digits(worker / items, step.threading.split));
+    });
+    slots["STORE_SUMS"] = code_.Capture([&] {
+      for (size_t i = 0; i < sums_.size(); ++i) {
+        const Index result = worker % items + items * static_cast<int64_t>(i);
+        Store(code_, shared, partial(worker / items, result), lane_, sums_[i]);
+      }
+    });
+    while (shares > kFoldRadix) {
+      const int64_t kept = CeilDiv<int64_t>(shares, kFoldRadix);
+      slots["FOLDS"] += Fold(shares * results, kept * results);
+      shares = kept;
+    }
+    slots["FINISH"] = code_.Capture([&] {
+      ForEach(results, [&](const Index& result) {
+        Expr sum = Load(code_, shared, partial(0, result), lane_);
+        for (int64_t share = 1; share < shares; ++share) {
+          const Expr part = Load(code_, shared, partial(share, result), lane_);
+          sum = code_.Let(reduce_->type, Combine(sum, part));
+        }
+        const Coords item = Digits(result % items, items_);
+        const Coords local = Local(item, Digits(result / items, block_));
+        StoreResult(local, Finish(local, sum));
+      });
+    });
+    code_.Line(Expand(kSplitStepSkeleton, slots));
+  }
+
+  std::string Fold(int64_t count, int64_t kept) {
+    const bool is_int = reduce_->type == DType::kInt32;
+    return Expand(kFoldSkeleton,
+                  {{"COUNT", absl::StrCat(count)},
+                   {"KEPT", absl::StrCat(kept)},
+                   {"BASE", absl::StrCat(step.partials)},
+                   {"THREADS", absl::StrCat(kernel.threads)},
+                   {"TYPE", RegisterType(reduce_->type, true)},
+                   {"DECODE", is_int ? "ivec4" : "uintBitsToFloat"},
+                   {"ENCODE", is_int ? "uvec4" : "floatBitsToUint"},
+                   {"FOLD", Combine({"sum", true}, {"part", true}).text}});
+  }
+
+  Expr Combine(const Expr& a, const Expr& b) {
+    return values_.Call(reduce_->function, reduce_->type, {a, b});
+  }
+
+  void DeclareSums() {
+    const Expr start{
+        Literal(Identity(reduce_->function, reduce_->type), reduce_->type)};
+    for (const Expr& sum : sums_) {
+      code_.Line(
+          RegisterType(reduce_->type, sum.is_vector), " ", sum.text, " = ",
+          sum.is_vector ? Vector(start, reduce_->type) : start.text, ";");
+    }
+  }
+
+  void Accumulate(const Coords& item, const Coords& share) {
+    std::vector<Coords> places;
+    for (int64_t i = 0; i < Elements(block_); ++i) {
+      places.push_back(Substitute(stage_->reduce_at,
+                                  Global(Local(item, Unflatten(i, block_)))));
+    }
+    Loop(places, share, {});
+  }
+
+  // Nests a loop for each reduced axis that needs one. `first` holds the first
+  // element of this turn along the axes so far.
+  void Loop(const std::vector<Coords>& places, const Coords& share,
+            Coords first) {
+    const size_t axis = first.size();
+    if (axis == share.size()) return Turn(places, first);
+    const int split = step.threading.split[axis];
+    const int unroll = step.threading.unroll[axis];
+    const int turns =
+        CeilDiv(ReducedShape(program.graph, *reduce_)[axis], unroll);
+    const std::string k = code_.FreshName("k");
+    std::string header;
+    Index turn = share[axis];
+    if (turns % split != 0) {
+      header = absl::StrCat("for (int ", k, " = ", code_.Int(turn), "; ", k,
+                            " < ", turns, "; ", k, " += ", split, ")");
+      turn = code_.Variable(k, 0, turns - 1);
+    } else if (turns > split) {
+      header = absl::StrCat("for (int ", k, " = 0; ", k, " < ", turns / split,
+                            "; ++", k, ")");
+      turn = turn + code_.Variable(k, 0, turns / split - 1) * split;
+    }
+    first.push_back(turn * unroll);
+    code_.Block(header, [&] { Loop(places, share, first); });
+  }
+
+  // The unrolled terms of one turn, for every texel of the block. They share
+  // their loads because equal values are emitted once.
+  void Turn(const std::vector<Coords>& places, const Coords& first) {
+    const Shape reduced = ReducedShape(program.graph, *reduce_);
+    const Shape& unroll = step.threading.unroll;
+    std::vector<Expr> sums = sums_;
+    code_.set_relaxed(stage_->half_products);
+    for (size_t i = 0; stage_->half_products && i < sums.size(); ++i) {
+      const char* type = RegisterType(reduce_->type, sums[i].is_vector);
+      sums[i].text = code_.FreshName("part");
+      code_.Line("mediump ", type, " ", sums[i].text, " = ", type, "(0.0);");
+    }
+    for (int64_t u = 0; u < Elements(unroll); ++u) {
+      Coords k = Unflatten(u, unroll);
+      std::string test;
+      for (size_t axis = 0; axis < k.size(); ++axis) {
+        k[axis] = k[axis] + first[axis];
+        test = Both(test, code_.Inside(k[axis], reduced[axis]));
+      }
+      for (size_t i = 0; i < places.size(); ++i) {
+        Coords at = places[i];
+        at.insert(at.end(), k.begin(), k.end());
+        const Expr next = Combine(sums[i], Term(at));
+        code_.Line(test.empty() ? "" : absl::StrCat("if (", test, ") "),
+                   sums[i].text, " = ", next.text, ";");
+      }
+    }
+    code_.set_relaxed(false);
+    for (size_t i = 0; stage_->half_products && i < sums.size(); ++i) {
+      code_.Line(sums_[i].text, " += ", sums[i].text, ";");
+    }
+  }
+
+  // A product is left unnamed, which halves the text of a contraction.
+  Expr Term(const Coords& at) {
+    const NodeId id = reduce_->operands[0];
+    const Node& term = program.graph[id];
+    if (reduce_->function != Function::kAdd || term.op != Op::kMap ||
+        term.function != Function::kMul || values_.IsStored(id)) {
+      return values_.At(id, at);
+    }
+    const Expr a = values_.At(term.operands[0], at);
+    return values_.Call(term.function, term.type,
+                        {a, values_.At(term.operands[1], at)});
+  }
+
+  Expr Finish(const Coords& local, const Expr& sum) {
+    if (stage_ == nullptr) return values_.At(step.node, Global(local));
+    values_.SetSum(stage_->reduce, sum);
+    return values_.Compute(step.node, Global(local));
+  }
+
+  // A test that the texel at `at` is in [0, shape) on the first `axes` axes.
+  std::string Inside(const Coords& at, const Shape& shape, size_t axes) {
+    std::string test;
+    for (size_t i = 0; i < axes; ++i) {
+      test = Both(test, i + 1 < at.size()
+                            ? code_.Inside(at[i], shape[i])
+                            : code_.Inside(at[i] / 4, CeilDiv(shape[i], 4)));
+    }
+    return test;
+  }
+
+  // A test that no other work group writes this texel, where tiles overlap.
+  std::string Owns(const Coords& local) {
+    std::string test;
+    Coords unused = tile;
+    for (size_t i = 0; i < local.size(); ++i) {
+      const Interval& axis = step.box[i];
+      if (axis.tile_axis < 0) continue;
+      unused[axis.tile_axis] = 0;
+      if (axis.step * kernel.tiles[axis.tile_axis] >= node_.shape[i] &&
+          axis.step - axis.start <= axis.extent && i + 1 < local.size()) {
+        test = Both(test, code_.Inside(local[i] + axis.start, axis.step));
+      }
+    }
+    for (const Index& index : unused) test = Both(test, code_.Inside(index, 1));
+    return test;
+  }
+
+  void When(const std::string& test, absl::FunctionRef<void()> body) {
+    if (test == "false") return;
+    code_.Block(test.empty() ? "" : absl::StrCat("if (", test, ")"), body);
+  }
+
+  void StoreResult(const Coords& local, const Expr& x) {
+    const Coords at = Global(local);
+    const std::string in_box = Inside(local, step.Extents(), at.size());
+    if (step.shared >= 0) {
+      Expr kept = x;
+      const std::string test =
+          step.halo ? Inside(at, node_.shape, at.size() - 1) : "";
+      if (step.halo && !test.empty()) {
+        kept = {absl::StrCat(
+                    "(", test, " ? ", Vector(x, node_.type), " : ",
+                    Vector({Literal(*step.halo, node_.type)}, node_.type), ")"),
+                true};
+      }
+      When(in_box, [&] {
+        Store(code_, Array::Shared(node_.type, kernel.shared_texels),
+              SharedPosition(step, local), lane_, kept);
+      });
+    }
+    if (target == nullptr) return;
+    const std::string in_value = Inside(at, node_.shape, at.size());
+    When(Both(Both(in_box, in_value), Owns(local)), [&] {
+      const Index position =
+          program.tensors[stage_->tensor].position.Substitute(
+              stage_->destination);
+      Store(code_, *target, position.Substitute(at), lane_, x,
+            at.empty() ? 0 : at.back(), Channels(node_.shape));
+    });
+  }
+
+  Code& code_;
+  Values& values_;
+  const Node& node_;
+  const Stage* stage_;
+  const Node* reduce_ = nullptr;
+  const Shape& block_;
+  Shape items_;  // How many there are along each axis.
+  Coords origin_;
+  const Index lane_;
+  std::vector<Expr> sums_;  // One for each texel of the block.
+};
+
+}  // namespace
+
+void EmitStep(const StepSite& site, Code& code, Values& values) {
+  StepWriter(site, code, values).Write();
+}
+
+}  // namespace glinfer::shaders
