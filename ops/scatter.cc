@@ -8,6 +8,7 @@
 #include "absl/algorithm/container.h"
 #include "ops/context.h"
 #include "ops/ordering.h"
+#include "ops/quantization.h"
 
 namespace glinfer::ops {
 namespace {
@@ -54,8 +55,9 @@ absl::Status OutSegments(OpContext& op, Function fold, int data, Value ids,
   REQUIRE(absl::c_all_of(shape, [](int size) { return size >= 0; }),
           "it cannot make the shape ", ToString(shape));
   if (width == 0) return op.OutStored(g.Fill(stored.type(), shape, 0));
+  const int zero = ZeroPoint(op.input(data));
   const auto folded = [&](DType type) {
-    const Value x = g.Reshape(g.Cast(stored, type), {n, width});
+    const Value x = g.Reshape(g.Cast(stored, type) - zero, {n, width});
     return g.Reshape(FoldSegments(g, fold, x, g.Reshape(ids, {n}), segments),
                      shape);
   };
@@ -68,7 +70,7 @@ absl::Status OutSegments(OpContext& op, Function fold, int data, Value ids,
   constexpr double kHighest = std::numeric_limits<float>::max();
   if (real && fold == Function::kMax) y = Max(y, -kHighest);
   if (real && fold == Function::kMin) y = Min(y, kHighest);
-  return op.OutStored(g.Cast(y, stored.type()));
+  return op.OutStored(g.Cast(y + zero, stored.type()));
 }
 
 // The row-major position of each of indices[..., k] in the first k of `shape`.
