@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import multiprocessing
 import shutil
 import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+
+from benchmarks.contenders import PROCESSES
 
 
 def _open_context() -> bool:
@@ -27,7 +28,7 @@ def _open_context() -> bool:
 @contextlib.contextmanager
 def held() -> Iterator[bool]:
     """Holds the clock up for the block, and yields whether it could."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, PROCESSES) as pool:
         yield pool.submit(_open_context).result()
 
 

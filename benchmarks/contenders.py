@@ -27,6 +27,10 @@ from testing.tensors import Array
 
 QUEUED_RUNS = 50  # In one sample of the resident mode.
 
+# Workers are copies of one process that has done the imports and nothing else.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload([__name__])
+
 
 @dataclasses.dataclass
 class Started:
@@ -144,7 +148,7 @@ class Worker:
     """A process that holds one model in one engine."""
 
     def __init__(self, cache: str) -> None:
-        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        self._pool = ProcessPoolExecutor(1, PROCESSES)
         self._pool.submit(_use_cache, cache)
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
