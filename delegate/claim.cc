@@ -220,9 +220,15 @@ class Claimer {
       return;
     }
     // A shape that was known in the whole graph may cross a border as data.
+    // Only its readers have to go: what follows them gets its shapes in time.
     const ops::Survey alone = ops::SurveyPart(part, InputDims(part));
     for (size_t i = 0; i < part.nodes.size(); ++i) {
-      if (!alone.refusals[i].ok()) Refuse({part.nodes[i]}, alone.refusals[i]);
+      const bool shaped = absl::c_all_of(
+          subgraph_.nodes[part.nodes[i]].inputs,
+          [&](int tensor) { return tensor < 0 || alone.dims[tensor]; });
+      if (shaped && !alone.refusals[i].ok()) {
+        Refuse({part.nodes[i]}, alone.refusals[i]);
+      }
     }
     if (!changed_) Refuse(candidate.nodes, plan.status());
   }

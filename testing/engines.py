@@ -61,7 +61,7 @@ class Cpu:
         ]
 
 
-class _TensorInfo(ctypes.Structure):
+class TensorInfo(ctypes.Structure):
     _fields_ = [
         ("name", ctypes.c_char_p),
         ("type", ctypes.c_char_p),
@@ -145,7 +145,7 @@ class Standalone:
             checked(api.glinfer_model_resize(self.pointer, i, shape, array.ndim))
         outputs = []
         for i in range(api.glinfer_model_output_count(self.pointer)):
-            info = _TensorInfo()
+            info = TensorInfo()
             checked(api.glinfer_model_output(self.pointer, i, ctypes.byref(info)))
             outputs.append(np.empty(info.shape[: info.rank], info.type.decode()))
         inputs = [np.asarray(array, order="C") for array in inputs]
