@@ -14,6 +14,7 @@ namespace {
 // the two share.
 Value Take(Builder& g, Value x, Value indices, int axis, int batch = 0,
            std::optional<double> fill = std::nullopt) {
+  if (!x || !indices) return {};
   const Shape source = x.shape();
   const Shape picks = indices.shape();
   const int after = axis + indices.rank() - batch;
@@ -59,15 +60,16 @@ absl::Status GatherNd(OpContext& op) {
   shape.insert(shape.end(), source.begin() + depth, source.end());
   const Coords i = Axes(shape);
 
+  const auto picked_end = i.begin() + (indices.rank() - 1);
   std::vector<Value> lookups;
   Coords at;
   for (int j = 0; j < depth; ++j) {
-    Coords pick(i.begin(), i.begin() + indices.rank() - 1);
+    Coords pick(i.begin(), picked_end);
     pick.emplace_back(j);
     lookups.push_back(g.View(indices, shape, pick));
     at.push_back(Builder::Lookup(shape, j));
   }
-  at.insert(at.end(), i.begin() + indices.rank() - 1, i.end());
+  at.insert(at.end(), picked_end, i.end());
   op.CheckIndices(
       indices,
       g.Constant(DType::kInt32, {depth},
