@@ -42,8 +42,8 @@ OpDef& OpDef::WithCustom(OptionsFormat::Encoding encoding,
   return *this;
 }
 
-OpDef& OpDef::Limits(const char* text) {
-  limits = text;
+OpDef& OpDef::Limits(std::string text) {
+  limits = std::move(text);
   return *this;
 }
 

@@ -58,7 +58,7 @@ struct OpDef {
   OpDef& WithCustom(OptionsFormat::Encoding encoding,
                     std::initializer_list<Field> fields);
   // What is refused, for the manual.
-  OpDef& Limits(const char* text);
+  OpDef& Limits(std::string text);
   // Marks an op that converters put between a stored constant and its users.
   OpDef& DecodesWeights();
 
@@ -73,7 +73,7 @@ struct OpDef {
   TypeSet types = kAllTypes;
   int typed_input = 0;
   OptionsFormat format;
-  const char* limits = "";
+  std::string limits;
   bool decodes_weights = false;
 };
 
