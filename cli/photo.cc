@@ -59,6 +59,27 @@ Photo Upright(Photo stored, int orientation) {
   return photo;
 }
 
+// Hands a file to the decoder, which would go on with zeros past its end.
+struct Source {
+  static int Read(void* self, char* bytes, int size) {
+    Source& source = *static_cast<Source*>(self);
+    const int count = source.rest.copy(bytes, size);
+    source.rest.remove_prefix(count);
+    source.cut_off |= count == 0 && size > 0;
+    return count;
+  }
+  static void Skip(void* self, int size) {
+    absl::string_view& rest = static_cast<Source*>(self)->rest;
+    rest.remove_prefix(std::min<size_t>(size, rest.size()));
+  }
+  static int AtEnd(void* self) {
+    return static_cast<Source*>(self)->rest.empty();
+  }
+
+  absl::string_view rest;
+  bool cut_off = false;
+};
+
 }  // namespace
 
 absl::StatusOr<std::array<int, 2>> PhotoSize(absl::string_view file) {
@@ -84,11 +105,14 @@ absl::StatusOr<std::array<int, 2>> PhotoSize(absl::string_view file) {
 absl::StatusOr<Photo> DecodePhoto(absl::string_view file) {
   RETURN_IF_ERROR(PhotoSize(file).status());
   int width = 0, height = 0;
+  const stbi_io_callbacks callbacks = {Source::Read, Source::Skip,
+                                       Source::AtEnd};
+  Source source = {file};
   const std::unique_ptr<uint8_t, void (*)(void*)> pixels(
-      stbi_load_from_memory(Data(file), Size(file), &width, &height, nullptr,
-                            3),
+      stbi_load_from_callbacks(&callbacks, &source, &width, &height, nullptr,
+                               3),
       stbi_image_free);
-  if (pixels == nullptr) {
+  if (pixels == nullptr || source.cut_off) {
     return absl::InvalidArgumentError("the image is damaged or cut off");
   }
   Photo photo(width, height);

@@ -1,0 +1,106 @@
+"""The commands other than run, and what all of them share."""
+
+import json
+
+import numpy as np
+import pytest
+
+from testing.net import Net
+from testing.tensors import f32
+
+
+def two_layers():
+    net = Net()
+    x = f32(64, 128, name='the "input"')
+    x = net.op("TANH", [net.op("FULLY_CONNECTED", [x, f32(96, 128).const(), None], f32(name="hidden"), version=1)])
+    return net.build(net.op("FULLY_CONNECTED", [x, f32(8, 96).const(), None], f32(name="y"), version=1))
+
+
+def with_unknown_op():
+    net = Net()
+    return net.build(net.op("Mystery", [net.op("NEG", [f32(4)], f32(4))], f32(4), custom=b""))
+
+
+@pytest.mark.parametrize("command", ["run", "bench", "tune", "inspect", "verify", "devices"])
+def test_help_has_examples(cli, command):
+    assert f"Examples:\n  glinfer {command}" in cli(command, "--help").stdout
+
+
+def test_version(cli):
+    assert cli("--version").stdout.startswith("glinfer 0.")
+
+
+def test_usage_errors(cli):
+    assert "MODEL" in cli.error("run", code=2)
+    assert "--frob" in cli.error("bench", "m.tflite", "--frob", code=2)
+    assert "fp32|fp16" in cli.error("bench", "m.tflite", "--precision=fp8", code=2)
+
+
+@pytest.mark.parametrize("command", ["run", "inspect"])
+@pytest.mark.parametrize("content", [None, b"", b"not a model at all", two_layers()[:3000]], ids=range(4))
+def test_bad_model_is_named(cli, command, content):
+    if content is not None:
+        cli.save("m.tflite", content)
+    assert "m.tflite" in cli.error(command, "m.tflite")
+
+
+def test_unsupported_op_is_named(cli):
+    assert "Mystery" in cli.error("bench", cli.save("m.tflite", with_unknown_op()), code=4)
+
+
+def test_no_gpu(cli):
+    no_drivers = {"__EGL_VENDOR_LIBRARY_FILENAMES": "none.json"}
+    model = cli.save("m.tflite", two_layers())
+    assert "OpenGL ES 3.1" in cli.error("bench", model, code=3, **no_drivers)
+    assert "OpenGL ES 3.1" in cli.error("devices", code=3, **no_drivers)
+    assert "TANH" in cli("inspect", model, code=3, **no_drivers).stdout
+
+
+def test_devices_can_be_picked(cli):
+    last = cli.json("devices")["devices"][-1]
+    assert cli.json("inspect", cli.save("m.tflite", two_layers()), "--device", last["index"])["device"] == last["name"]
+
+
+def test_bench_and_its_trace(cli):
+    report = cli.json("bench", cli.save("m.tflite", two_layers()), "--runs=3", "--trace=trace.json")
+    assert report["runs"] == 3 and report["host_to_host_ms"] > 0 and report["gpu_resident_ms"] > 0
+    events = json.loads((cli.folder / "trace.json").read_text())["traceEvents"]
+    assert events
+    assert [(e["name"], e["dur"]) for e in events] == [(k["kernel"], k["time_us"]) for k in report["kernels"]]
+
+
+def test_tuning_is_kept(cli):
+    model = cli.save("m.tflite", two_layers())
+    assert cli.json("tune", model, "--seconds=0.5", "--cache-dir=cache")["after_ms"] > 0
+    assert cli.json("bench", model, "--runs=1", "--cache-dir=cache")["tuned_for_seconds"] == 0.5
+
+
+def test_inspect(cli):
+    model = cli.save("m.tflite", two_layers())
+    report = cli.json("inspect", model, "--shape=32,128", "--nodes", "--glsl=glsl", "--dot=m.dot")
+    assert report["outputs"][0]["shape"] == [32, 8]
+    assert report["ops"] == [{"op": "FULLY_CONNECTED", "count": 2}, {"op": "TANH", "count": 1}]
+    assert [node["output"] for node in report["nodes"]][::2] == ["hidden", "y"]
+    shaders = list((cli.folder / "glsl").iterdir())
+    assert 0 < len(shaders) == len(report["kernels"]) < 3
+    assert all(shader.read_text().startswith("#version 310 es") for shader in shaders)
+    dot = (cli.folder / "m.dot").read_text()
+    assert 'n0 -> n1 [label=" [32, 96]"]' in dot and r'"the \"input\""' in dot and "cluster0" in dot
+
+
+def test_inspect_lists_refusals(cli):
+    report = cli.json("inspect", cli.save("m.tflite", with_unknown_op()), code=4)
+    assert [(row["node"], row["op"]) for row in report["refused"]] == [(1, "Mystery")]
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_verify_agrees(cli, precision):
+    report = cli.json("verify", cli.save("m.tflite", two_layers()), f"--precision={precision}")
+    assert report["outputs"][0]["result"] == "agrees"
+
+
+def test_verify_names_the_first_departure(cli):
+    np.save(cli.folder / "x.npy", np.random.default_rng(0).random((64, 128)))
+    model = cli.save("m.tflite", two_layers())
+    report = cli.json("verify", model, "x.npy", "--precision=fp16", "--tolerance=1e-6", code=5)
+    assert [(row["tensor"], row["node"]) for row in report["first_departure"]] == [("hidden", 0)]
