@@ -33,7 +33,8 @@ def test_most_classic_builtins_run():
 
 def test_every_op_has_a_test():
     words = set(re.findall(r"\w+", "".join(path.read_text() for path in (engines.ROOT / "ops").glob("*_test.py"))))
-    assert {name for name, _, _ in SUPPORTED} - words == set()
+    stems = tuple(word for word in words if word.isupper() and word.endswith("_"))  # As in f"UNSORTED_SEGMENT_{fold}".
+    assert [name for name, _, _ in SUPPORTED if name not in words and not name.startswith(stems)] == []
 
 
 def test_the_example_of_adding_an_op_is_real_code():

@@ -8,11 +8,28 @@
 #include <vector>
 
 #include "common/builder.h"
+#include "compiler/search.h"
+#include "compiler/stages.h"
 #include "ops/lower.h"
 #include "ops/model_file.h"
+#include "shaders/emit.h"
 
 namespace glinfer {
 namespace {
+
+// For the least device that ES 3.1 allows.
+void EmitShaders(const Graph& graph) {
+  const auto staged =
+      compiler::MakeStages(graph, DeviceInfo(), CompileOptions());
+  if (!staged.ok()) return;
+  const auto plan = compiler::GuessPlan(*staged);
+  if (!plan.ok()) return;
+  const std::vector<Kernel> kernels =
+      compiler::MakeKernels(*staged, *plan).value();
+  for (const Kernel& kernel : kernels) {
+    shaders::Emit(*staged, kernel, staged->device).IgnoreError();
+  }
+}
 
 void Compile(const ops::Part& part) {
   Builder g;
@@ -28,6 +45,7 @@ void Compile(const ops::Part& part) {
   }
   for (const Value output : lowered->outputs) g.Output(output);
   const absl::StatusOr<Graph> graph = std::move(g).Build();
+  if (graph.ok()) EmitShaders(*graph);
 }
 
 }  // namespace
