@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <set>
+
+#include "compiler/fuse.h"
 
 namespace glinfer::compiler {
 namespace {
@@ -22,22 +23,43 @@ bool IsCentredByte(const Graph& graph, const Node& node) {
          first.function == Function::kCast && IsCentredByte(graph, first);
 }
 
-// Whether the stage of `root` holds a sum or a product that is no contraction.
-bool HoldsPlainSum(const Graph& graph, const Fusion& fusion, NodeId root) {
-  std::set<NodeId> pending = {root};
-  while (!pending.empty()) {
-    const Node& node = graph[pending.extract(std::prev(pending.end())).value()];
+// A sum or a product over a whole axis, as opposed to a layer's.
+bool IsPlainSum(const Graph& graph, const Node& reduce) {
+  const Node& term = graph[reduce.operands[0]];
+  const bool is_window = term.support * 2 <= Elements(term.shape);
+  return reduce.function <= Function::kMul && !IsContraction(graph, reduce) &&
+         !is_window;
+}
+
+// Marks what needs fp32, as far as the next layer in either direction.
+std::vector<bool> NeedsFullPrecision(const Graph& graph) {
+  std::vector<bool> needs(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
     if (IsLongReduce(graph, node)) {
-      const Node& term = graph[node.operands[0]];
-      const bool is_window = term.support * 2 <= Elements(term.shape);
-      return node.function <= Function::kMul && !IsContraction(graph, node) &&
-             !is_window;
+      needs[id] = IsPlainSum(graph, node);
+      continue;
     }
-    for (const NodeId x : node.operands) {
-      if (!fusion.is_root[x]) pending.insert(x);
-    }
+    needs[id] =
+        !IsFloat(node.type) && DeviceBits(node.type) > 8 && !node.is_static;
+    // Once a statistic is spread over a tensor, it has done its work.
+    if (node.op == Op::kView &&
+        graph[node.operands[0]].support * 8 <= Elements(node.shape))
+      continue;
+    const size_t values = node.op == Op::kView ? 1 : node.operands.size();
+    for (size_t i = 0; i < values; ++i)
+      needs[id] = needs[id] || needs[node.operands[i]];
   }
-  return false;
+  std::vector<bool> feeds_integer(graph.size());
+  for (NodeId id = graph.size(); id-- > 0;) {
+    const Node& node = graph[id];
+    needs[id] = needs[id] || feeds_integer[id];
+    const bool rounds = node.op == Op::kMap &&
+                        node.function >= Function::kCast && !IsFloat(node.type);
+    if (!rounds && (!feeds_integer[id] || IsLongReduce(graph, node))) continue;
+    for (const NodeId x : node.operands) feeds_integer[x] = true;
+  }
+  return needs;
 }
 
 }  // namespace
@@ -49,17 +71,20 @@ bool IsContraction(const Graph& graph, const Node& reduce) {
          term.operands[0] != term.operands[1];
 }
 
-DType StoredType(const Graph& graph, const Fusion& fusion, NodeId id,
-                 Precision precision) {
-  const Node& node = graph[id];
-  if (node.type != DType::kFloat32 || Elements(node.shape) <= kSmallTensor ||
-      Channels(node.shape) <= 2) {
-    return node.type;
+std::vector<DType> StoredTypes(const Graph& graph, Precision precision) {
+  const std::vector<bool> needs_fp32 =
+      precision == Precision::kFp16 ? NeedsFullPrecision(graph)
+                                    : std::vector<bool>(graph.size(), true);
+  std::vector<DType> types;
+  for (const Node& node : graph.nodes) {
+    const bool gains = node.type == DType::kFloat32 &&
+                       Elements(node.shape) > kSmallTensor &&
+                       Channels(node.shape) > 2;
+    const bool is_half =
+        gains && (!needs_fp32[types.size()] || IsCentredByte(graph, node));
+    types.push_back(is_half ? DType::kFloat16 : node.type);
   }
-  const bool is_half =
-      IsCentredByte(graph, node) ||
-      (precision == Precision::kFp16 && !HoldsPlainSum(graph, fusion, id));
-  return is_half ? DType::kFloat16 : node.type;
+  return types;
 }
 
 DType WeightType(const Node& constant, Precision precision) {

@@ -64,6 +64,32 @@ std::vector<Shape> Tiles(const Shape& shape, const DeviceInfo& device) {
   return tiles;
 }
 
+// The threads that `schedule` can keep busy, up to `most`.
+int Busiest(const std::vector<StepModel>& steps, const Schedule& schedule,
+            int most, const DeviceInfo& device) {
+  int64_t busiest = 1;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    busiest = std::max(busiest, Workers(steps[i].texels(), schedule.steps[i]));
+  }
+  return static_cast<int>(
+      std::min<int64_t>(RoundUp<int64_t>(busiest, device.subgroup_size), most));
+}
+
+void Offer(const Segment& segment, Schedule schedule,
+           std::vector<Candidate>& found) {
+  if (const std::optional<Kernel> kernel = Arrange(segment, schedule)) {
+    found.push_back({std::move(schedule), KernelCost(segment, *kernel)});
+  }
+}
+
+std::vector<Candidate> BestFirst(std::vector<Candidate> found) {
+  std::stable_sort(found.begin(), found.end(),
+                   [](const Candidate& a, const Candidate& b) {
+                     return a.seconds < b.seconds;
+                   });
+  return found;
+}
+
 // The best threading of each step, for work groups of up to `threads`.
 Candidate Thread(const Segment& segment, const Tiling& tiling,
                  const std::vector<StepModel>& steps, int threads,
@@ -71,7 +97,6 @@ Candidate Thread(const Segment& segment, const Tiling& tiling,
   const DeviceInfo& device = segment.program->device;
   Candidate result;
   result.seconds = DispatchCost();
-  int64_t busiest = 1;
   for (size_t i = 0; i < steps.size(); ++i) {
     const Tiling::Room& room = tiling.rooms[i].after_reading;
     Threading& best = result.schedule.steps.emplace_back();
@@ -96,12 +121,8 @@ Candidate Thread(const Segment& segment, const Tiling& tiling,
           best = threading;
         });
     result.seconds += least;
-    busiest =
-        std::max(busiest, RoundUp<int64_t>(Workers(steps[i].texels(), best),
-                                           device.subgroup_size));
   }
-  result.schedule.threads =
-      static_cast<int>(std::min<int64_t>(busiest, threads));
+  result.schedule.threads = Busiest(steps, result.schedule, threads, device);
   return result;
 }
 
@@ -147,9 +168,7 @@ void AddCandidates(const Segment& segment, Schedule outline, int effort,
       schedule.stages = outline.stages;
       schedule.copies = outline.copies;
       schedule.tile = *tile;
-      const std::optional<Kernel> kernel = Arrange(segment, schedule);
-      if (kernel)
-        found.push_back({std::move(schedule), KernelCost(segment, *kernel)});
+      Offer(segment, std::move(schedule), found);
     }
     if (found.size() > before) --effort;
   }
@@ -172,11 +191,30 @@ std::vector<Candidate> RankSchedules(const Staged& program, int first, int last,
       AddCandidates(*segment, {last - first + 1, copies}, effort / 2, found);
     }
   }
-  std::stable_sort(found.begin(), found.end(),
-                   [](const Candidate& a, const Candidate& b) {
-                     return a.seconds < b.seconds;
-                   });
-  return found;
+  return BestFirst(std::move(found));
+}
+
+std::vector<Candidate> RankNeighbours(const Staged& program, int first,
+                                      const Schedule& schedule) {
+  const std::optional<Segment> segment =
+      MakeSegment(program, first, first + schedule.stages - 1, schedule.copies);
+  const std::optional<Tiling> tiling =
+      segment ? Tile(*segment, schedule.tile) : std::nullopt;
+  if (!segment || !tiling) return {};
+  const std::vector<StepModel> steps = Models(*segment, *tiling);
+  std::vector<Candidate> found;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    ForEachThreading(steps[i], program.device, schedule.threads,
+                     tiling->rooms[i].after_reading.size, Breadth::kWide,
+                     [&](const Threading& threading) {
+                       Schedule other = schedule;
+                       other.steps[i] = threading;
+                       other.threads = Busiest(steps, other, schedule.threads,
+                                               program.device);
+                       Offer(*segment, std::move(other), found);
+                     });
+  }
+  return BestFirst(std::move(found));
 }
 
 Plan ShortestPath(

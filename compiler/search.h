@@ -26,6 +26,11 @@ struct Candidate {
 std::vector<Candidate> RankSchedules(const Staged& program, int first, int last,
                                      int effort);
 
+// The schedules that differ from `schedule`, which starts at stage `first`, in
+// how one step is threaded. Best guess first.
+std::vector<Candidate> RankNeighbours(const Staged& program, int first,
+                                      const Schedule& schedule);
+
 // A schedule for each kernel, in the order of the stages.
 using Plan = std::vector<Schedule>;
 

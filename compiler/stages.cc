@@ -43,13 +43,12 @@ class StageMaker {
     const DeviceInfo& device = staged_.device;
     const Memory memory = staged_.activations = options_.activations.value_or(
         device.prefers_textures ? Memory::kTexture : Memory::kBuffer);
+    const std::vector<DType> elements = StoredTypes(graph_, options_.precision);
     for (NodeId id = graph_.size(); id-- > 0;) {
       if (!fusion_.is_root[id] || Elements(graph_[id].shape) == 0) continue;
       if (tensor_of_[id] < 0) {
-        const DType element =
-            StoredType(graph_, fusion_, id, options_.precision);
-        tensor_of_[id] =
-            AddTensor(LayOutActivation(graph_, id, element, memory, device));
+        tensor_of_[id] = AddTensor(
+            LayOutActivation(graph_, id, elements[id], memory, device));
       }
       Place({id, Axes(graph_[id].shape)}, tensor_of_[id]);
     }

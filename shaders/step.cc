@@ -297,12 +297,15 @@ class StepWriter : StepSite {
     const Coords at = Global(local);
     const std::string in_box = Inside(local, step.Extents(), at.size());
     if (step.shared >= 0) {
-      Expr kept = x;
+      // Readers in this kernel and in later ones must see the same bits.
+      const bool rounds = target != nullptr && target->element != node_.type;
+      Expr kept =
+          rounds ? values_.Cast(Saturate(x), node_.type, target->element) : x;
       const std::string test =
           step.halo ? Inside(at, node_.shape, at.size() - 1) : "";
       if (step.halo && !test.empty()) {
         kept = {absl::StrCat(
-                    "(", test, " ? ", Vector(x, node_.type), " : ",
+                    "(", test, " ? ", Vector(kept, node_.type), " : ",
                     Vector({Literal(*step.halo, node_.type)}, node_.type), ")"),
                 true};
       }

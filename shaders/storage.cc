@@ -118,7 +118,7 @@ void StoreTexel(Code& code, const Array& array, const Index& texel,
                 const Expr& x) {
   std::string value = Vector(x, array.type);
   if (array.element == DType::kFloat16 && array.type == DType::kFloat32) {
-    value = absl::StrCat("clamp(", value, ", -65504.0, 65504.0)");
+    value = Saturate({value}).text;
   }
   if (array.storage.memory != Memory::kBuffer) {
     code.Line("imageStore(", array.name, ", ", Pixel(code, array, texel), ", ",
@@ -176,6 +176,10 @@ std::string Declaration(const Array& array, int unit,
       ImagePrefix(array),
       array.storage.memory == Memory::kTexture ? "2D" : "ExternalOES",
       array.name);
+}
+
+Expr Saturate(const Expr& x) {
+  return {absl::StrCat("clamp(", x.text, ", -65504.0, 65504.0)"), x.is_vector};
 }
 
 bool IsTexel(const Index& position, const Index& lane) {

@@ -32,6 +32,9 @@ struct Array {
 std::string Declaration(const Array& array, int unit,
                         const std::string& qualifier);
 
+// Holds floats within the range of a half.
+Expr Saturate(const Expr& x);
+
 // Whether the lanes of `position` are exactly those of one texel.
 bool IsTexel(const Index& position, const Index& lane);
 

@@ -41,6 +41,8 @@ class Values {
   // An expression for `function` of operands of `type`.
   Expr Call(Function function, DType type, const std::vector<Expr>& operands);
 
+  Expr Cast(const Expr& x, DType from, DType to);
+
  private:
   struct Global {
     const Tensor* tensor;
@@ -58,7 +60,6 @@ class Values {
   Expr SourceAt(const Node& view, Coords at, const std::vector<Expr>& lookups);
   Expr ConcatAt(const Node& node, const Coords& at);
   Expr ReduceAt(const Node& node, const Coords& at);
-  Expr Cast(const Expr& x, DType from, DType to);
 
   // `inside` where every index is in [0, its size), and `outside` elsewhere.
   using Bounds = std::vector<std::pair<Index, int64_t>>;
