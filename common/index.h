@@ -110,7 +110,7 @@ Coords Substitute(const Coords& coords, const std::vector<Index>& values);
 
 // Folds `value` into a running hash that is the same in every process.
 constexpr uint64_t MixHash(uint64_t hash, uint64_t value) {
-  hash = (hash ^ value) * 0x9e3779b97f4a7c15 + 0x7f4a7c15;
+  hash = ((hash + 1) * 0xff51afd7ed558ccd ^ value) * 0x9e3779b97f4a7c15;
   return hash ^ (hash >> 29);
 }
 

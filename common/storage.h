@@ -19,6 +19,7 @@ struct Storage {
   Memory memory = Memory::kBuffer;
   int width = 0;            // Texels in a row of a texture.
   bool normalized = false;  // The texture holds uint8 as RGBA8, not RGBA8UI.
+  int channels = 4;  // Of a normalized input. The others read as 0, 0 and 255.
 };
 
 }  // namespace glinfer

@@ -11,8 +11,10 @@ gl::TextureSpec SpecOf(const Tensor& tensor) {
   constexpr Format kFormats[] = {
       Format::kRgba32F, Format::kRgba16F, Format::kRgba32I, Format::kRgba16I,
       Format::kRgba8I,  Format::kRgba8UI, Format::kRgba8I,  Format::kRgba8UI};
+  constexpr Format kNormalized[] = {Format::kR8, Format::kRg8, Format::kRgb8,
+                                    Format::kRgba8};
   return {
-      tensor.storage.normalized ? Format::kRgba8
+      tensor.storage.normalized ? kNormalized[tensor.storage.channels - 1]
                                 : kFormats[static_cast<int>(tensor.element)],
       tensor.storage.width, tensor.height(), 1,
       tensor.storage.memory == Memory::kTexture ? gl::TextureKind::k2D
@@ -97,6 +99,11 @@ absl::StatusOr<uint8_t*> Ports::Lend(int port) {
 }
 
 absl::Status Ports::Upload(absl::Span<const void* const> from) {
+  // GL would silently make a new object for an id that was deleted since.
+  for (int i = 0; i < size(); ++i) {
+    if (const auto bound = ports_[i].bound)
+      RETURN_IF_ERROR(Bind(i, bound->id, bound->offset));
+  }
   uploads_.clear();
   for (int i = 0; i < inputs_; ++i) {
     Port& port = ports_[i];
