@@ -51,7 +51,7 @@ Taps FindTaps(int pixel, float begin, float end, int cells) {
 
 Rgb ClassColour(int64_t index) {
   // Hues step by the golden ratio, which never comes back near a recent one.
-  const double hue = 0.38 + 0.618034 * index;
+  const double hue = 0.58 + 0.618034 * index;
   Rgb colour;
   for (int c = 0; c < 3; ++c) {
     colour[c] = 160 + 95 * std::cos(2 * M_PI * (hue - c / 3.0));

@@ -96,6 +96,12 @@ absl::StatusOr<std::string> FitArray(const Array& array, Model& model,
   return ToBytes(array, tensor);
 }
 
+bool IsClassifier(const Model& model) {
+  const ops::Subgraph& subgraph = model.file().subgraphs[model.subgraph()];
+  return subgraph.outputs.size() == 1 &&
+         Squeezed(subgraph.tensors[subgraph.outputs[0]].dims).size() == 1;
+}
+
 Normalization FromRange(float black, float white) {
   const float std = 255 / (white - black);
   return {{-black * std}, {std}};
@@ -103,7 +109,7 @@ Normalization FromRange(float black, float white) {
 
 absl::StatusOr<Normalization> ChooseNormalization(const Arguments& arguments,
                                                   const Metadata& metadata,
-                                                  const TensorInfo& tensor,
+                                                  const Model& model,
                                                   int input) {
   if (const std::vector<float>& range = arguments.range; !range.empty()) {
     if (range.size() != 2 || range[0] == range[1]) {
@@ -126,16 +132,22 @@ absl::StatusOr<Normalization> ChooseNormalization(const Arguments& arguments,
   }
   if (const auto stated = metadata.normalizations.find(input);
       stated != metadata.normalizations.end()) {
+    Note(absl::StrCat("using --mean=", absl::StrJoin(stated->second.mean, ","),
+                      " --std=", absl::StrJoin(stated->second.std, ","),
+                      " from the model's metadata"));
     return stated->second;
   }
-  // An 8-bit input takes the pixels as they are, across its whole range.
-  float black = 0, white = 1;
+  // An 8-bit input takes the pixels as they are, across its whole range. Float
+  // classifiers mostly follow MobileNet, and other models take 0 to 1.
+  const TensorInfo& tensor = model.inputs()[input];
+  float black = IsClassifier(model) ? -1 : 0, white = 1;
   if (tensor.type == TensorType::kUint8 || tensor.type == TensorType::kInt8) {
     const float step = tensor.scale != 0 ? tensor.scale : 1;
     black = step *
             ((tensor.type == TensorType::kInt8 ? -128 : 0) - tensor.zero_point);
     white = black + 255 * step;
   } else if (tensor.type == TensorType::kInt32) {
+    black = 0;
     white = 255;
   }
   Note(absl::StrCat(
@@ -228,7 +240,7 @@ absl::StatusOr<ImageInput> PhotoInput(const Arguments& arguments,
   image.nchw = !is_channels(shape.back());
 
   ASSIGN_OR_RETURN(const Normalization normal,
-                   ChooseNormalization(arguments, metadata, tensor, input));
+                   ChooseNormalization(arguments, metadata, model, input));
   const auto fits = [](const std::vector<float>& list) {
     return list.size() == 1 || list.size() == 3;
   };

@@ -90,7 +90,7 @@ class CommandLine {
     app.add_option("--signature", a_.signature, "By default the first")
         ->type_name("KEY");
     app.add_option("--shape", a_.shapes, "Resize an input, as in 1,512,512,3")
-        ->type_name("[NAME=]SIZES")
+        ->option_text("[NAME=]SIZES")
         ->allow_extra_args(false);
     for (const OptionInfo& info : ListOptions()) {
       const std::string key = info.key;
@@ -124,7 +124,7 @@ class CommandLine {
     const auto numbers = [&](const char* flag, std::vector<float>& list,
                              const char* form, const char* text) {
       return app.add_option(flag, list, text)
-          ->type_name(form)
+          ->option_text(form)
           ->delimiter(',')
           ->allow_extra_args(false);
     };
@@ -149,8 +149,8 @@ class CommandLine {
   glinfer run model.tflite tokens=tokens.npy mask=mask.npy --out=results --json)");
     AddModel(app);
     AddInputs(app,
-              "[NAME=]FILE for each input: PNG, JPEG, BMP or .npy. For one "
-              "input, also several photos or a folder");
+              "[NAME=]FILE for each input: PNG, JPEG, BMP or .npy;\n"
+              "or, for one input, several photos or a folder");
     app.add_option("-o,--out", a_.out, "Write .npy files and pictures here")
         ->type_name("DIR");
     app.add_option("--labels", a_.labels, "Class names, one a line")

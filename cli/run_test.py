@@ -28,7 +28,7 @@ def echo(tensor, *names):
 def colour_classifier():
     """Returns a model whose three scores are the means of red, green and blue."""
     net = Net()
-    return net.build(net.op("MEAN", [f32(1, 8, 8, 3), const([1, 2])], f32(name="scores")))
+    return net.build(net.op("MEAN", [f32(1, 8, 8, 3), const([1, 2])], f32(1, 3, name="scores")))
 
 
 def npy(array):
@@ -155,7 +155,7 @@ def test_metadata_gives_labels_and_range(cli):
     result = cli("run", model, cli.save("x.png", plain((0, 200, 100))), "--json")
     classes = json.loads(result.stdout)["classes"]
     assert [(c["label"], round(c["score"], 3)) for c in classes] == [("green", 2), ("blue", 0), ("red", -2)]
-    assert "assuming" not in result.stderr
+    assert "using --mean=100 --std=50 from the model's metadata" in result.stderr
 
 
 def test_assumed_range_is_stated(cli):
@@ -163,7 +163,7 @@ def test_assumed_range_is_stated(cli):
     model, name = cli.save("m.tflite", colour_classifier()), cli.save("x.png", plain("blue"))
     result = cli("run", model, name, "--labels", labels, "--top=1")
     assert result.stdout.splitlines()[-1].split() == ["2", "1.000", "blå"]
-    assert "assuming --range=0,1" in result.stderr
+    assert "assuming --range=-1,1" in result.stderr
 
 
 def test_folder_goes_on_past_a_bad_photo(cli):
