@@ -1,6 +1,7 @@
 #include "ops/ordering.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <optional>
 
@@ -11,6 +12,12 @@ namespace glinfer::ops {
 namespace {
 
 constexpr int32_t kLastKey = std::numeric_limits<int32_t>::max();
+constexpr int kProbes = 7;
+
+// Up to so many keys are selected from blocks of at least kLeastBlock, with no
+// sort of the whole row.
+constexpr int kFewKeys = 512;
+constexpr int kLeastBlock = 4;
 
 // The block size at which `elements` values may each visit their whole block.
 int BlockSize(int64_t elements, int length, int least) {
@@ -20,69 +27,99 @@ int BlockSize(int64_t elements, int length, int least) {
   return std::min(length, std::max(block, least));
 }
 
-// The greatest t in [0, most] for which `holds`, at each element of `shape`.
-// It is taken to hold for 0, and fails for all t past one for which it fails.
-Value Bisect(Builder& g, const Shape& shape, int most,
+// Each element's place along the last axis of `shape`.
+Value Places(Builder& g, const Shape& shape) {
+  return g.Iota(shape, Axes(shape).back());
+}
+
+// x[rows, n] at `places`, whose first axis is also the rows.
+Value At(Builder& g, Value x, Value places) {
+  const Shape shape = places.shape();
+  if (!places) return places;
+  return g.Gather(x, shape, {places},
+                  {Axes(shape)[0], Builder::Lookup(shape, 0)}, kLastKey);
+}
+
+// `x` with one more axis, of `size` copies.
+Value Repeated(Builder& g, Value x, int size) {
+  Shape shape = x.shape();
+  const Coords at = Axes(shape);
+  shape.push_back(size);
+  return g.View(x, shape, at);
+}
+
+// The greatest t in [0, most] for which `holds`, at each element of `shape`. It
+// is taken to hold for 0, and must fail for all t past one for which it fails.
+// Each pass tries kProbes values of t, along one more axis, and reads its
+// stride from memory so that the passes share a program.
+Value Search(Builder& g, const Shape& shape, int most,
              absl::FunctionRef<Value(Value t)> holds) {
+  int stride = 1;
+  while (stride <= most / (kProbes + 1)) stride *= kProbes + 1;
   Value found = g.Fill(DType::kInt32, shape, 0);
-  for (auto step = absl::bit_floor<uint32_t>(most); step > 0; step /= 2) {
-    const Value next = found + step;
-    found = Select(And(LessEqual(next, most), holds(next)), next, found);
+  for (; stride > 0; stride /= kProbes + 1) {
+    const Value step = g.Parameter(stride);
+    const Value t =
+        Repeated(g, found, kProbes) + (Places(g, {kProbes}) + 1) * step;
+    found = found + step * g.ReduceLast(Function::kAdd,
+                                        g.Cast(holds(t), DType::kInt32), 1);
   }
   return found;
 }
 
-// Cuts the rows into runs of `size` keys, and sorts each by counting the keys
-// that come before each one. Gives [rows, runs, kept].
-Sorted SortRuns(Builder& g, Value keys, int size, int kept) {
-  const auto [rows, n] = keys.dims<2>();
-  const int runs = CeilDiv(n, size);
-
-  const Shape pairs = {rows, runs, size, size};
-  Coords i = Axes(pairs);
-  const Value own = g.View(keys, pairs, {i[0], i[1] * size + i[2]}, kLastKey);
-  const Value other = g.View(keys, pairs, {i[0], i[1] * size + i[3]}, kLastKey);
-  const Value before = Select(Less(g.Iota(pairs, i[3] - i[2]), 0),
-                              LessEqual(other, own), Less(other, own));
+// Orders each run of places[rows, runs, size] by the keys there, and keeps the
+// first `count`. A key's rank is the number of keys that come before it.
+Value SortByCounting(Builder& g, Value keys, Value places, int count) {
+  const auto [rows, runs, size] = places.dims<3>();
+  const auto others = [&, rows = rows, runs = runs, size = size](Value x,
+                                                                 int n) {
+    const Shape shape = {rows, runs, n, size};
+    const Coords i = Axes(shape);
+    return g.View(x, shape, {i[0], i[1], i[3]});
+  };
+  keys = At(g, keys, places);
+  const Value own = Repeated(g, keys, size);
+  const Value other = others(keys, size);
+  const Value before =
+      Select(Less(others(places, size), Repeated(g, places, size)),
+             LessEqual(other, own), Less(other, own));
   const Value rank =
       g.ReduceLast(Function::kAdd, g.Cast(before, DType::kInt32), 1);
-
-  const Shape places = {rows, runs, kept, size};
-  i = Axes(places);
   const Value here =
-      Equal(g.View(rank, places, {i[0], i[1], i[3]}), g.Iota(places, i[2]));
-  const Value order = g.ReduceLast(
-      Function::kAdd, Select(here, g.Iota(places, i[1] * size + i[3]), 0), 1);
-  const Shape shape = {rows, runs, kept};
-  return {g.Gather(keys, shape, {order},
-                   {Axes(shape)[0], Builder::Lookup(shape, 0)}, kLastKey),
-          order};
+      Equal(others(rank, count), Repeated(g, Places(g, {count}), size));
+  return g.ReduceLast(Function::kAdd, Select(here, others(places, count), 0),
+                      1);
 }
 
-// Merges neighbouring runs A and B. Place p of the result finds, by bisection,
-// how many of the p keys before it come from A. Keys past a run's end, and
-// those of a missing last run, read as kLastKey and lose every tie.
-Sorted MergeRuns(Builder& g, const Sorted& in, int count) {
-  const auto [rows, runs, size] = in.keys.dims<3>();
-  const Shape shape = {rows, CeilDiv(runs, 2), std::min(2 * size, count)};
-  const Coords i = Axes(shape);
-  const Index at = Builder::Lookup(shape, 0);
-  const auto key = [&](int run, Value position) {
-    return g.Gather(in.keys, shape, {position}, {i[0], i[1] * 2 + run, at},
-                    kLastKey);
+// Cuts rows into runs of `size`. Past the end of a row, keys read as kLastKey,
+// and lose every tie by their place.
+Value Runs(Builder& g, Value keys, int size) {
+  const Shape shape = {keys.dim(0), CeilDiv(keys.dim(1), size), size};
+  return g.Iota(shape, Axes(shape)[1] * size + Axes(shape)[2]);
+}
+
+// Merges each two runs A and B of `size` keys, a power of two, and gives where
+// each key of the result stood. Place p of a pair searches for how many of the
+// p keys before it come from A.
+Value MergeRuns(Builder& g, Value keys, int size) {
+  const Value run = g.Parameter(size);
+  const Value place = Places(g, keys.shape());
+  const Value p = Apply(Function::kBitAnd, {place, run * 2 - 1});
+  // Whether key `a` of A goes before key `b` of B, where the pair starts at
+  // `at`.
+  const auto first = [&](Value at, Value a, Value b) {
+    return And(Less(a, run),
+               Or(LessEqual(run, b),
+                  LessEqual(At(g, keys, at + a), At(g, keys, at + run + b))));
   };
-  const Value p = g.Iota(shape, i[2]);
-  const Value in_a = Bisect(g, shape, size, [&](Value t) {
-    return And(LessEqual(t, p), LessEqual(key(0, t - 1), key(1, p - t)));
+  const Value start = place - p;
+  const Value from_a = Search(g, keys.shape(), size, [&](Value t) {
+    const Value from_b = Repeated(g, p, kProbes) - t;
+    return And(LessEqual(0, from_b),
+               first(Repeated(g, start, kProbes), t - 1, from_b));
   });
-  const Value a = key(0, in_a);
-  const Value b = key(1, p - in_a);
-  const Value from_b = Or(Equal(in_a, size), Less(b, a));
-  const Value order =
-      g.Gather(in.order, shape,
-               {Select(from_b, p - in_a, in_a), g.Cast(from_b, DType::kInt32)},
-               {i[0], i[1] * 2 + Builder::Lookup(shape, 1), at});
-  return {Min(a, b), order};
+  const Value from_b = p - from_a;
+  return start + Select(first(start, from_a, from_b), from_a, run + from_b);
 }
 
 // An int32 that is less where `x` is greater, and greatest for NaN.
@@ -106,35 +143,59 @@ Value Along(Builder& g, Value x, const Shape& shape, int axis, const Index& at,
 
 }  // namespace
 
-Sorted SortRows(Builder& g, Value keys, int count) {
+Value LeastFirst(Builder& g, Value keys, int count) {
   const auto [rows, n] = keys.dims<2>();
-  if (Elements({rows, count}) == 0) {
-    const Value none = g.Fill(DType::kInt32, {rows, count}, 0);
-    return {none, none};
-  }
+  const Shape result = {rows, count};
+  if (Elements(result) == 0 || !keys) return g.Fill(DType::kInt32, result, 0);
   if (count == 1) {
     const Value least = g.Reduce(Function::kMin, keys, {1}, true);
-    const Value position = g.Iota({n}, Axes({n})[0]);
-    return {least,
-            g.Reduce(Function::kMin, Select(Equal(keys, least), position, n),
-                     {1}, true)};
+    return g.Reduce(Function::kMin,
+                    Select(Equal(keys, least), Places(g, {n}), n), {1}, true);
   }
   const int size = BlockSize(Elements(keys.shape()), n, 32);
-  Sorted runs = SortRuns(g, keys, size, std::min(size, count));
-  while (runs.keys.dim(1) > 1) runs = MergeRuns(g, runs, count);
-  return {g.Reshape(runs.keys, {rows, count}),
-          g.Reshape(runs.order, {rows, count})};
+  if (size == n) {
+    return g.Reshape(SortByCounting(g, keys, Runs(g, keys, n), count), result);
+  }
+  if (count <= kFewKeys && n >= count * 2 * kLeastBlock) {
+    // The least keys all lie in the `count` blocks whose own least keys lead.
+    const double affordable =
+        std::sqrt(static_cast<double>(kBruteForceWork) / rows);
+    const int block = std::clamp(
+        static_cast<int>(std::min(affordable, std::sqrt(1.0 * n * count))) /
+            count / 4 * 4,
+        kLeastBlock, n / (2 * count));
+    const Value leaders = LeastFirst(
+        g, g.ReduceLast(Function::kMin, At(g, keys, Runs(g, keys, block)), 1),
+        count);
+    const Value places =
+        Repeated(g, leaders, block) * block + Places(g, {block});
+    return g.Reshape(
+        SortByCounting(g, keys, g.Reshape(places, {rows, 1, count * block}),
+                       count),
+        result);
+  }
+  const Value runs = SortByCounting(g, keys, Runs(g, keys, size), size);
+  Value order = g.Slice(g.Reshape(runs, {rows, RoundUp(n, size)}), 1, 0, n);
+  keys = At(g, keys, order);
+  for (int run = size; run < n; run *= 2) {
+    const Value source = MergeRuns(g, keys, run);
+    keys = At(g, keys, source);
+    order = At(g, order, source);
+  }
+  return g.Slice(order, 1, 0, count);
 }
 
 Value GreatestFirst(Builder& g, Value x, int count) {
-  return SortRows(g, DescendingKey(g, x), count).order;
+  return LeastFirst(g, DescendingKey(g, x), count);
 }
 
 Value CountAtMost(Builder& g, Value keys, Value queries) {
-  const Shape shape = queries.shape();
-  return Bisect(g, shape, keys.dim(0), [&](Value t) {
-    return LessEqual(
-        g.Gather(keys, shape, {t}, {Builder::Lookup(shape, 0) - 1}), queries);
+  return Search(g, queries.shape(), keys.dim(0), [&](Value t) {
+    const Shape shape = t.shape();
+    const Value key =
+        g.Gather(keys, shape, {t}, {Builder::Lookup(shape, 0) - 1});
+    return And(LessEqual(t, keys.dim(0)),
+               LessEqual(key, Repeated(g, queries, kProbes)));
   });
 }
 

@@ -16,14 +16,9 @@ namespace glinfer::ops {
 // The comparisons or additions that one dispatch may spend on brute force.
 inline constexpr int64_t kBruteForceWork = int64_t{1} << 21;
 
-struct Sorted {
-  Value keys;
-  Value order;  // Where in its row each key stood.
-};
-
-// The `count` least of each row of int32 keys[rows, n], least first. Equal keys
-// keep their order.
-Sorted SortRows(Builder& g, Value keys, int count);
+// Where the `count` least of each row of int32 keys[rows, n] stand, least
+// first. Equal keys keep their order.
+Value LeastFirst(Builder& g, Value keys, int count);
 
 // Where the `count` greatest of each row of x[rows, n] stand, greatest first.
 // Equal values keep their order, and NaN comes last.

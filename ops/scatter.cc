@@ -35,10 +35,10 @@ Value FoldSegments(Builder& g, Function fold, Value data, Value ids,
     return g.Gather(x, shape, {g.Reshape(which, {count, 1})},
                     {Builder::Lookup(shape, 0), Axes(shape)[1]});
   };
-  const Sorted sorted = SortRows(g, g.Reshape(ids, {1, n}), n);
-  const Value keys = g.Reshape(sorted.keys, {n, 1});
-  const Value running = Scan(g, fold, rows(data, sorted.order, n), 0,
-                             g.Broadcast(keys, {n, width}));
+  const Value order = LeastFirst(g, g.Reshape(ids, {1, n}), n);
+  const Value keys = rows(g.Reshape(ids, {n, 1}), order, n);
+  const Value running =
+      Scan(g, fold, rows(data, order, n), 0, g.Broadcast(keys, {n, width}));
   const Value segment = g.Iota({segments, 1}, Axes({segments, 1})[0]);
   const Value last = CountAtMost(g, g.Reshape(keys, {n}), segment) - 1;
   return Select(Equal(rows(keys, last, segments), segment),

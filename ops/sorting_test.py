@@ -28,7 +28,12 @@ def test_special_values():
     top_k(i32().holding([-(2**31), 2**31 - 1, -(2**31), 0]), 4)
 
 
-@pytest.mark.parametrize("x, k", [(f32(1, 3001), 70), (i32(2, 1100, lo=0, hi=50), 1100)])
+@pytest.mark.parametrize("x, k", [(f32(1, 30_001), 70), (i32(70, 301, lo=0, hi=60), 9)])
+def test_few_of_many_come_from_the_leading_blocks(x, k):
+    top_k(x, k)
+
+
+@pytest.mark.parametrize("x, k", [(f32(1, 2100), 600), (i32(2, 1100, lo=0, hi=50), 1100)])
 def test_long_rows_are_merged(x, k):
     top_k(x, k)
 
