@@ -16,8 +16,8 @@ namespace {
 
 // Each stops compiling when its struct gains a field.
 auto Fields(const Storage& storage) {
-  const auto& [a, b, c] = storage;
-  return std::tie(a, b, c);
+  const auto& [a, b, c, d] = storage;
+  return std::tie(a, b, c, d);
 }
 auto Fields(const ImageInput& image) {
   const auto& [a, b, c, d, e, f, g, h, i, j, k, l] = image;
