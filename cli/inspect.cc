@@ -160,11 +160,11 @@ absl::StatusOr<ops::Signature> FindSignature(const ops::ModelFile& file,
 }
 
 void AddKernels(const Summary& summary, Report& report) {
-  Table table{{"index", "kernel", "schedule", "ops"}};
+  Table table{{"index", "kernel", "ops", "schedule"}};
   int64_t flops = 0;
   for (const KernelInfo& kernel : summary.kernels) {
     table.rows.push_back({int64_t(table.rows.size()), kernel.name,
-                          kernel.schedule, absl::StrJoin(kernel.labels, ", ")});
+                          absl::StrJoin(kernel.labels, ", "), kernel.schedule});
     flops += kernel.flops;
   }
   report.Add("kernels", std::move(table));

@@ -24,10 +24,10 @@ struct CellText {
   std::string operator()(int64_t n) const { return absl::StrCat(n); }
   std::string operator()(double x) const {
     const double size = std::abs(x);
-    if (size >= 1e7 || (size < 1e-3 && size > 0)) {
+    if (size >= 1e7 || (size < 1e-2 && size > 0)) {
       return absl::StrFormat("%.2e", x);
     }
-    return absl::StrFormat("%.*f", size < 100 ? 3 : 1, x);
+    return absl::StrFormat("%.*f", size < 10 ? 3 : size < 100 ? 2 : 1, x);
   }
   std::string operator()(const std::vector<int64_t>& list) const {
     return absl::StrCat("[", absl::StrJoin(list, ", "), "]");
