@@ -30,7 +30,7 @@ TEST(Labels, ReadsFilesAsPeopleSaveThem) {
         "\xEF\xBB\xBF"
         "cat\ntête de loup\n",
         "cat \rtête de loup\r", "0 cat\n1  tête de loup",
-        "1: tête de loup\n0: cat", "1,cat\n2,tête de loup",
+        "1: tête de loup\n0: cat", "1,cat,\n2,\"tête de loup\",",
         "background\ncat\ntête de loup"}) {
     EXPECT_THAT(Names(text, 2), ElementsAre("cat", "tête de loup")) << text;
   }
@@ -46,6 +46,7 @@ TEST(Labels, RefusesAListThatCouldShiftNames) {
   EXPECT_FALSE(Labels::Parse("title\ncat\ndog")->ForClasses(2).ok());
   EXPECT_FALSE(Labels::Parse("cat\ndog")->ForClasses(3).ok());
   EXPECT_FALSE(Labels::Parse("\n\n").ok());
+  EXPECT_FALSE(Labels::Parse("id,name\n0,cat\n1,dog").ok());
 }
 
 TEST(Npy, RefusesEveryCutOffFile) {

@@ -30,7 +30,12 @@ std::optional<Indexed> SplitIndex(absl::string_view line) {
       !absl::SimpleAtoi(absl::StripSuffix(line.substr(0, end), "."), &index)) {
     return std::nullopt;
   }
-  return Indexed{index, line.substr(name)};
+  // A spreadsheet adds separators for empty cells, and quotes around commas.
+  line = line.substr(name, line.find_last_not_of(kSeparators) + 1 - name);
+  if (line.size() > 2 && line.front() == '"' && line.back() == '"') {
+    line = line.substr(1, line.size() - 2);
+  }
+  return Indexed{index, line};
 }
 
 }  // namespace
@@ -47,17 +52,23 @@ absl::StatusOr<Labels> Labels::Parse(absl::string_view text) {
       '\n');
 
   Labels by_line, by_index;
-  bool all_indexed = true;
+  size_t odd_line = 0;  // The first with no index of its own, counted from 1.
   for (size_t i = 0; i < lines.size(); ++i) {
     const absl::string_view line = absl::StripAsciiWhitespace(lines[i]);
     if (line.empty()) continue;
     by_line.names_.emplace(i, line);
     const std::optional<Indexed> entry = SplitIndex(line);
-    all_indexed = all_indexed && entry.has_value() &&
-                  by_index.names_.emplace(entry->index, entry->name).second;
+    const bool indexed =
+        entry.has_value() &&
+        by_index.names_.emplace(entry->index, entry->name).second;
+    if (!indexed && odd_line == 0) odd_line = i + 1;
   }
   if (by_line.empty()) return absl::InvalidArgumentError("holds no labels");
-  return all_indexed ? by_index : by_line;
+  if (odd_line == 0) return by_index;
+  if (2 * by_index.names_.size() <= by_line.names_.size()) return by_line;
+  return absl::InvalidArgumentError(
+      absl::StrCat("most lines begin with an index, but line ", odd_line,
+                   " has none, or repeats one"));
 }
 
 absl::StatusOr<Labels> Labels::ForClasses(int64_t count) const {
