@@ -59,8 +59,8 @@ Value Search(Builder& g, const Shape& shape, int most,
   Value found = g.Fill(DType::kInt32, shape, 0);
   for (; stride > 0; stride /= kProbes + 1) {
     const Value step = g.Parameter(stride);
-    const Value t =
-        Repeated(g, found, kProbes) + (Places(g, {kProbes}) + 1) * step;
+    const Value from = Repeated(g, found, kProbes);
+    const Value t = from + (Places(g, from.shape()) + 1) * step;
     found = found + step * g.ReduceLast(Function::kAdd,
                                         g.Cast(holds(t), DType::kInt32), 1);
   }
@@ -104,7 +104,8 @@ Value Runs(Builder& g, Value keys, int size) {
 Value MergeRuns(Builder& g, Value keys, int size) {
   const Value run = g.Parameter(size);
   const Value place = Places(g, keys.shape());
-  const Value p = Apply(Function::kBitAnd, {place, run * 2 - 1});
+  const Value p =
+      Apply(Function::kBitAnd, {place, g.Parameter(size - 1 + size)});
   // Whether key `a` of A goes before key `b` of B, where the pair starts at
   // `at`.
   const auto first = [&](Value at, Value a, Value b) {

@@ -32,17 +32,19 @@ Value Rows(Builder& g, Value x, Value which) {
 // of picked[rows, 1] names. A box is two opposite corners, y before x.
 Value Overlap(Builder& g, Value boxes, Value picked) {
   const Shape shape = {picked.dim(0), boxes.dim(0)};
-  const auto ends = [&](const Index& box, int axis) {
-    const Value a = g.Gather(boxes, shape, {picked}, {box, axis});
-    const Value b = g.Gather(boxes, shape, {picked}, {box, axis + 2});
+  const auto ends = [&](const std::vector<Value>& lookups, int axis) {
+    const Index box =
+        lookups.empty() ? Axes(shape)[1] : Builder::Lookup(shape, 0);
+    const Value a = g.Gather(boxes, shape, lookups, {box, axis});
+    const Value b = g.Gather(boxes, shape, lookups, {box, axis + 2});
     return std::pair(Min(a, b), Max(a, b));
   };
   Value area = g.Scalar(kFloat, 1);
   Value picked_area = area;
   Value both = area;
   for (int axis = 0; axis < 2; ++axis) {
-    const auto [lo, hi] = ends(Axes(shape)[1], axis);
-    const auto [picked_lo, picked_hi] = ends(Builder::Lookup(shape, 0), axis);
+    const auto [lo, hi] = ends({}, axis);
+    const auto [picked_lo, picked_hi] = ends({picked}, axis);
     area = area * (hi - lo);
     picked_area = picked_area * (picked_hi - picked_lo);
     both = both * Max(Min(hi, picked_hi) - Max(lo, picked_lo), 0);
