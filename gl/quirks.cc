@@ -36,6 +36,19 @@ constexpr Quirk kQuirks[] = {
          c.info.compute_units = 24;  // The driver did not tell.
        }
      }},
+    {"small_groups", "Adreno|FD5|FD6|FD7|Mali",
+     "The largest work groups leave each thread so few registers that it "
+     "spills.",
+     [](Capabilities& c) {
+       c.info.max_threads = std::min(c.info.max_threads, 256);
+     }},
+    {"rolled_loops", "FD5|FD6|FD7|Panfrost|V3D",
+     "The compiler unrolls short loops, loads all their weights at once, and "
+     "spills.",
+     [](Capabilities& c) { c.info.hides_trip_counts = true; }},
+    {"few_registers", "V3D",
+     "A thread has at most 64 registers, and four sums spill.",
+     [](Capabilities& c) { c.info.max_accumulators = 2; }},
     {"prefer_textures", "Adreno|FD5|FD6|FD7",
      "Storage buffers are slower than textures.",
      [](Capabilities& c) { c.info.prefers_textures = true; }},
