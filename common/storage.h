@@ -18,7 +18,9 @@ enum class Memory : uint8_t {
 struct Storage {
   Memory memory = Memory::kBuffer;
   int width = 0;            // Texels in a row of a texture.
-  bool normalized = false;  // The texture holds uint8 as RGBA8, not RGBA8UI.
+  // The texture is RGBA8. It holds a uint8 tensor's bytes, or a float32
+  // tensor's values from 0 to 1.
+  bool normalized = false;
   int channels = 4;  // Of a normalized input. The others read as 0, 0 and 255.
 };
 

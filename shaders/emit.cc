@@ -74,7 +74,7 @@ absl::StatusOr<std::string> Emit(const Program& program, const Kernel& kernel,
       const Array* target = step.writes_tensor
                                 ? &targets[program.stages[step.stage].tensor]
                                 : nullptr;
-      EmitStep({program, kernel, step, tile, target}, code, values);
+      EmitStep({device, program, kernel, step, tile, target}, code, values);
     }
   });
   if (code.overflowed()) {

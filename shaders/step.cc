@@ -200,8 +200,11 @@ class StepWriter : StepSite {
                             " < ", turns, "; ", k, " += ", split, ")");
       turn = code_.Variable(k, 0, turns - 1);
     } else if (turns > split) {
+      // A grid has one layer, but the driver's compiler does not know that.
+      const char* zero =
+          device.hides_trip_counts ? " + int(gl_WorkGroupID.z)" : "";
       header = absl::StrCat("for (int ", k, " = 0; ", k, " < ", turns / split,
-                            "; ++", k, ")");
+                            zero, "; ++", k, ")");
       turn = turn + code_.Variable(k, 0, turns / split - 1) * split;
     }
     first.push_back(turn * unroll);

@@ -5,6 +5,7 @@
 #ifndef GLINFER_SHADERS_STEP_H_
 #define GLINFER_SHADERS_STEP_H_
 
+#include "common/device_info.h"
 #include "common/plan.h"
 #include "shaders/code.h"
 #include "shaders/storage.h"
@@ -13,6 +14,7 @@
 namespace glinfer::shaders {
 
 struct StepSite {
+  const DeviceInfo& device;
   const Program& program;
   const Kernel& kernel;
   const Step& step;

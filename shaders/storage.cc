@@ -45,6 +45,10 @@ const char* WordsType(int bits) {
   return bits == 128 ? "uvec4" : bits == 64 ? "uvec2" : "uint";
 }
 
+bool HoldsScaledBytes(const Array& array) {
+  return array.storage.normalized && !IsFloat(array.element);
+}
+
 const char* ImagePrefix(const Array& array) {
   return array.storage.normalized ? "" : CodecOf(array.element).image_prefix;
 }
@@ -90,7 +94,7 @@ Expr Fetch(Code& code, const Array& array, Index texel) {
   }
   const std::string fetch = absl::StrCat("texelFetch(", array.name, ", ",
                                          Pixel(code, array, texel), ", 0)");
-  if (array.storage.normalized) {
+  if (HoldsScaledBytes(array)) {
     return code.Let(array.type,
                     {absl::StrCat("round(", fetch, " * 255.0)"), true});
   }
@@ -108,6 +112,17 @@ Expr LoadOne(Code& code, const Array& array, const Index& position) {
         array.type == DType::kInt32 ? "int(" : "uintBitsToFloat(";
     return code.Let(array.type, {absl::StrCat(decode, word, ")")});
   }
+  if (!part.is_constant() && DeviceBits(array.element) == 8 &&
+      array.storage.memory == Memory::kBuffer) {
+    const std::string word =
+        Word(code, array,
+             Clamp(position / 4, 0, CeilDiv<int64_t>(array.size, 4) - 1) +
+                 array.start / 4);
+    return code.Let(array.type,
+                    {absl::StrCat("float(bitfieldExtract(",
+                                  array.element == DType::kInt8 ? "int(" : "(",
+                                  word, "), ", code.Int(part * 8), ", 8))")});
+  }
   const Expr texel = Fetch(code, array, position / 4);
   if (part.is_constant()) return Lane(texel, static_cast<int>(part.constant()));
   return code.Let(array.type,
@@ -123,7 +138,7 @@ void StoreTexel(Code& code, const Array& array, const Index& texel,
   if (array.storage.memory != Memory::kBuffer) {
     code.Line("imageStore(", array.name, ", ", Pixel(code, array, texel), ", ",
               ImagePrefix(array), "vec4(", value,
-              array.storage.normalized ? ") / 255.0);" : "));");
+              HoldsScaledBytes(array) ? ") / 255.0);" : "));");
     return;
   }
   const int bits = DeviceBits(array.element);
