@@ -76,12 +76,13 @@ ops::Survey SurveyAll(const ops::Part& part) {
 class Claimer {
  public:
   Claimer(abi::Context& context, Claim& claim, std::shared_ptr<Device> device,
-          const Options& options)
+          const Options& options, bool mixed)
       : context_(context),
         claim_(claim),
         subgraph_(claim.host.subgraph),
         device_(std::move(device)),
-        options_(options) {}
+        options_(options),
+        mixed_(mixed) {}
 
   absl::Status Run() {
     std::vector<int> all(subgraph_.nodes.size());
@@ -238,7 +239,7 @@ class Claimer {
       return a.gain > b.gain;
     });
     const DelegateOptions& options = options_.delegate;
-    const bool mixed = CountRefusals(survey_.refusals) > 0;
+    const bool mixed = mixed_ || CountRefusals(survey_.refusals) > 0;
     int kept = 0;
     for (const Candidate& candidate : candidates) {
       if (mixed && candidate.gain < 0 && !options.small_partitions) {
@@ -301,6 +302,7 @@ class Claimer {
   const ops::Subgraph& subgraph_;
   const std::shared_ptr<Device> device_;
   const Options& options_;
+  const bool mixed_;
 
   absl::flat_hash_map<int, int> positions_;  // Of the interpreter's nodes.
   ops::Survey survey_;                       // Its refusals grow.
@@ -313,10 +315,10 @@ class Claimer {
 
 absl::StatusOr<std::unique_ptr<Claim>> MakeClaim(
     abi::Context& context, HostGraph host,
-    const std::shared_ptr<Device>& device, const Options& options) {
+    const std::shared_ptr<Device>& device, const Options& options, bool mixed) {
   auto claim = std::make_unique<Claim>();
   claim->host = std::move(host);
-  RETURN_IF_ERROR(Claimer(context, *claim, device, options).Run());
+  RETURN_IF_ERROR(Claimer(context, *claim, device, options, mixed).Run());
   return claim;
 }
 

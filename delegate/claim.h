@@ -28,9 +28,11 @@ struct Claim {
 // Takes each partition that compiles and is worth its transfers. Nothing can be
 // handed back to the CPU later, so they are compiled here; those that are meant
 // to be resized first are only checked against the device's limits.
+// `mixed` says that the CPU runs nodes of some other subgraph, so that this one
+// may be a branch or a loop's body, which has to repay its transfers too.
 absl::StatusOr<std::unique_ptr<Claim>> MakeClaim(
     abi::Context& context, HostGraph host,
-    const std::shared_ptr<Device>& device, const Options& options);
+    const std::shared_ptr<Device>& device, const Options& options, bool mixed);
 
 }  // namespace glinfer
 

@@ -1,5 +1,6 @@
 #include "delegate/delegate.h"
 
+#include <atomic>
 #include <cstdio>
 #include <map>
 #include <mutex>
@@ -146,12 +147,13 @@ class Delegate::State {
     ASSIGN_OR_RETURN(HostGraph host, ReadHostGraph(context));
     std::shared_ptr<Claim> claim = Earlier(context, host);
     if (!claim) {
-      ASSIGN_OR_RETURN(claim,
-                       MakeClaim(context, std::move(host), *device_, options_));
+      ASSIGN_OR_RETURN(claim, MakeClaim(context, std::move(host), *device_,
+                                        options_, mixed_));
       if (options_.delegate.strict && !claim->refusals.empty()) {
         return absl::UnimplementedError(absl::StrCat(
             "strict=1, but ", absl::StrJoin(claim->refusals, "; ")));
       }
+      if (!claim->refusals.empty()) mixed_ = true;
       for (const std::string& line : claim->refusals) Log(line);
       if (claim->nodes.empty()) return absl::OkStatus();
       Remember(context, claim);
@@ -174,7 +176,8 @@ class Delegate::State {
 
   const Options options_;
   const absl::StatusOr<std::shared_ptr<Device>> device_;
-  mutable std::mutex mutex_;  // Guards claims_.
+  std::atomic<bool> mixed_ = false;  // Whether any node has been refused.
+  mutable std::mutex mutex_;         // Guards claims_.
   std::map<const abi::Context*, std::shared_ptr<Claim>> claims_;
 };
 

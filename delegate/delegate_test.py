@@ -113,7 +113,8 @@ def test_shapes_that_depend_on_data_stay_on_the_cpu(capfd):
     assert "ADD (node 3) stays on the CPU: the shape of one of its inputs depends on data" in capfd.readouterr().err
 
 
-def test_loop_bodies_are_delegated():
+@pytest.mark.parametrize("keep, counts", [(0, (0, 0)), (1, (3, 2))])
+def test_loop_bodies_are_delegated_if_they_repay_it(keep, counts):
     net = Net()
     condition, body = Net(parent=net), Net(parent=net)
     count, _ = condition.add(i32()), condition.add(f32(3))
@@ -121,9 +122,9 @@ def test_loop_bodies_are_delegated():
     body.build(body.op("ADD", [i32(), const(1)]), body.op("MUL", [f32(3), const(1.5)]))
     loop = net.op("WHILE", [i32().holding(0), f32(3)], [i32(), f32(3)], cond_subgraph_index=1, body_subgraph_index=2)
     model = net.build(*loop)
-    delegate = engines.Delegate()
+    delegate = engines.Delegate(small_partitions=keep)
     agree(_gpu := engines.Delegated(model, delegate), model, net.sample_inputs())
-    assert (delegate.nodes, delegate.partitions) == (3, 2)
+    assert (delegate.nodes, delegate.partitions) == counts
 
 
 @pytest.mark.parametrize("kernels", [engines.OPTIMIZED, engines.XNNPACK])
@@ -140,6 +141,27 @@ def test_resize_from_a_declared_shape_that_is_too_small(kernels):
     with pytest.raises(RuntimeError, match="glinfer: node 0 .CONV_2D."):
         gpu([f32(1, 5, 7, 2).sample(net.rng)])
     agree(gpu, model, [f32(1, 5, 7, 3).sample(net.rng)])
+
+
+def test_applied_after_allocation_it_still_follows_resizes():
+    net = Net()
+    shape = net.op("SHAPE", [f32(2, 3)], i32(), out_type="INT32")
+    model = net.build(net.op("BROADCAST_TO", [Tensor("FLOAT64").const(), shape]))
+    delegate, gpu = engines.Delegate(small_partitions=1), engines.Cpu(model)
+    gpu(net.sample_inputs())
+    gpu.interpreter._interpreter.ModifyGraphWithDelegate(delegate.pointer.value)
+    assert delegate.nodes == 1
+    agree(gpu, model, [f32(4, 5).sample(net.rng)])
+    del gpu
+
+
+def test_only_the_node_past_the_limits_of_the_device_is_refused(capfd):
+    net = Net()
+    huge = net.op("TILE", [heavy(net, f32(1, 16, 16, 16)), const([1, 100, 100, 1])])
+    delegate = engines.Delegate(limits="es31")
+    _gpu = engines.Delegated(net.build(huge), delegate)
+    assert "TILE (node 1) stays on the CPU: the tensor float32[1, 1600, 1600, 16]" in capfd.readouterr().err
+    assert delegate.nodes == 1
 
 
 def test_resize_of_a_mixed_model():

@@ -21,7 +21,13 @@ absl::Status Partition::Prepare(abi::Context& context) {
   }
   ASSIGN_OR_RETURN(const LoweredVariant* plan, runner_->Lower());
   for (size_t i = 0; i + part.variables < outputs_.size(); ++i) {
-    if (context.resize(&context, &context.tensors[part.outputs[i]],
+    abi::Tensor& output = context.tensors[part.outputs[i]];
+    // If a CPU kernel that we replaced has left this mark, as SHAPE does, its
+    // readers would take the last run's values for those of the new shapes.
+    if (output.allocation_kind == abi::kHeapFilledByPrepare) {
+      output.allocation_kind = abi::kHeap;
+    }
+    if (context.resize(&context, &output,
                        MakeInts(plan->output_dims[i]).release()) != abi::kOk) {
       return absl::InternalError("the interpreter cannot resize an output");
     }

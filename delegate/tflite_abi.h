@@ -64,7 +64,11 @@ struct Sparsity {
   int32_t level_count;
 };
 
-inline constexpr int32_t kReadOnlyMapping = 1;  // Of Tensor::allocation_kind.
+enum AllocationKind : int32_t {
+  kReadOnlyMapping = 1,
+  kHeap = 4,
+  kHeapFilledByPrepare = 5,
+};
 
 struct Tensor {
   int32_t type;
@@ -72,7 +76,7 @@ struct Tensor {
   Ints* dims;
   float scale;
   int32_t zero_point;
-  int32_t allocation_kind;
+  AllocationKind allocation_kind;
   size_t bytes;
   const void* allocation;
   const char* name;

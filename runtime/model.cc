@@ -33,6 +33,17 @@ struct Model::Source {
 };
 
 struct Model::State {
+  // Calls `run` with the variables bound, in one entry into the context.
+  absl::Status Step(absl::FunctionRef<absl::Status()> run) {
+    RETURN_IF_ERROR(runner.Compile().status());
+    return source->device->context().Run([&] {
+      RETURN_IF_ERROR(variables.Bind(*source->device, runner));
+      RETURN_IF_ERROR(run());
+      variables.Advance();
+      return absl::OkStatus();
+    });
+  }
+
   std::shared_ptr<const Source> source;
   int subgraph;
   Runner runner;
@@ -236,18 +247,12 @@ absl::Status Model::Run(absl::Span<const void* const> inputs,
                         absl::Span<void* const> outputs) {
   RETURN_IF_ERROR(CheckCount("output", outputs.size(), state_->outputs));
   RETURN_IF_ERROR(CheckCount("input", inputs.size(), state_->inputs));
-  RETURN_IF_ERROR(Compile());
-  RETURN_IF_ERROR(state_->runner.Run(inputs, outputs));
-  state_->variables.Advance();
-  return absl::OkStatus();
+  return state_->Step([&] { return state_->runner.Run(inputs, outputs); });
 }
 
 absl::Status Model::Start(absl::Span<const void* const> inputs) {
   RETURN_IF_ERROR(CheckCount("input", inputs.size(), state_->inputs));
-  RETURN_IF_ERROR(Compile());
-  RETURN_IF_ERROR(state_->runner.Start(inputs));
-  state_->variables.Advance();
-  return absl::OkStatus();
+  return state_->Step([&] { return state_->runner.Start(inputs); });
 }
 
 absl::Status Model::Wait(absl::Span<void* const> outputs) {
