@@ -8,6 +8,9 @@
 #include <locale>
 #include <string>
 
+// The standard library's UTF-8 decoder has no successor in C++17.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 // DejaVu Sans, from //third_party:font.
 extern "C" const unsigned char glinfer_font[];
 

@@ -28,27 +28,32 @@ absl::Status Write(const std::string& path, const File& file) {
       std::fwrite(file.bytes.data(), 1, file.bytes.size(), stream.get()) !=
           file.bytes.size() ||
       std::fclose(stream.release()) != 0) {
-    return absl::ErrnoToStatus(errno, absl::StrCat("cannot write ", file.path));
+    return FileError(errno, absl::StrCat("cannot write ", file.path));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
+absl::Status FileError(int number, absl::string_view what) {
+  return absl::FailedPreconditionError(
+      absl::StrCat(what, ": ", std::generic_category().message(number)));
+}
+
 absl::StatusOr<std::string> ReadFile(const std::string& path) {
   const std::string failure = absl::StrCat("cannot read ", path);
   std::error_code error;
   const uintmax_t size = fs::file_size(path, error);
-  if (error) return absl::ErrnoToStatus(error.value(), failure);
+  if (error) return FileError(error.value(), failure);
   if (size > kMaxFileBytes) {
     return absl::InvalidArgumentError(
         absl::StrCat(path, " has ", size, " bytes; the limit is 2 GiB"));
   }
   std::string bytes(size, '\0');
   const Stream stream(std::fopen(path.c_str(), "rb"), std::fclose);
-  if (stream == nullptr) return absl::ErrnoToStatus(errno, failure);
+  if (stream == nullptr) return FileError(errno, failure);
   bytes.resize(std::fread(bytes.data(), 1, size, stream.get()));
-  if (std::ferror(stream.get())) return absl::ErrnoToStatus(errno, failure);
+  if (std::ferror(stream.get())) return FileError(errno, failure);
   return bytes;
 }
 
@@ -88,8 +93,8 @@ absl::Status WriteFiles(const std::vector<File>& files) {
     std::error_code error;
     if (!folder.empty()) fs::create_directories(folder, error);
     if (error) {
-      return absl::ErrnoToStatus(
-          error.value(), absl::StrCat("cannot create ", folder.string()));
+      return FileError(error.value(),
+                       absl::StrCat("cannot create ", folder.string()));
     }
     if (const auto kind = fs::status(file.path, error);
         fs::exists(kind) && !fs::is_regular_file(kind)) {
@@ -101,8 +106,7 @@ absl::Status WriteFiles(const std::vector<File>& files) {
   }
   for (size_t i = 0; i < files.size(); ++i) {
     if (std::rename(drafts[i].c_str(), files[i].path.c_str()) != 0) {
-      return absl::ErrnoToStatus(errno,
-                                 absl::StrCat("cannot write ", files[i].path));
+      return FileError(errno, absl::StrCat("cannot write ", files[i].path));
     }
   }
   return absl::OkStatus();

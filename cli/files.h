@@ -15,6 +15,9 @@ namespace glinfer::cli {
 // Reads a whole file of at most 2 GiB.
 absl::StatusOr<std::string> ReadFile(const std::string& path);
 
+// Adds the system's words for an errno to `what`.
+absl::Status FileError(int number, absl::string_view what);
+
 // Puts `path` before the message of an error.
 absl::Status InFile(absl::string_view path, const absl::Status& status);
 

@@ -40,8 +40,7 @@ absl::StatusOr<std::vector<std::string>> PhotosIn(const std::string& folder) {
     }
   }
   if (error) {
-    return absl::ErrnoToStatus(error.value(),
-                               absl::StrCat("cannot read ", folder));
+    return FileError(error.value(), absl::StrCat("cannot read ", folder));
   }
   if (paths.empty()) {
     return absl::NotFoundError(

@@ -137,7 +137,8 @@ class CommandLine {
     app.option_defaults()->group("Options");
   }
 
-  static CLI::Validator Between(double low, double high) {
+  template <typename T>
+  static CLI::Validator Between(T low, T high) {
     return CLI::Range(low, high).description("");
   }
 
@@ -157,7 +158,7 @@ class CommandLine {
         ->type_name("FILE");
     app.add_option("--top", a_.top, "How many classes to show; by default 5")
         ->type_name("N")
-        ->check(Between(1, 1e9));
+        ->check(Between(1, 1000000));
     app.add_option("--threshold", a_.threshold,
                    "The least score of a detection; by default 0.5")
         ->type_name("SCORE");
@@ -170,7 +171,7 @@ class CommandLine {
     AddModel(app);
     app.add_option("--runs", a_.runs, "By default as many as take a second")
         ->type_name("N")
-        ->check(Between(1, 1e7));
+        ->check(Between(1, 1000000));
     app.add_option("--trace", a_.trace, "Write the kernels' times for Perfetto")
         ->type_name("FILE");
   }
@@ -183,7 +184,7 @@ class CommandLine {
     AddModel(app);
     app.add_option("--seconds", a_.seconds, "The time to spend; by default 30")
         ->type_name("S")
-        ->check(Between(0.01, 86400));
+        ->check(Between(0.01, 86400.0));
   }
 
   void AddInspect() {
@@ -210,7 +211,7 @@ class CommandLine {
                    "Relative L2; by default 0.001, 0.02 in fp16, and 0.05 for "
                    "a quantized model")
         ->type_name("X")
-        ->check(Between(0, 1e9));
+        ->check(Between(0.0, 1000.0));
   }
 
   CLI::App app_{"Runs TensorFlow Lite models on OpenGL ES 3.1.", "glinfer"};

@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
+#include "common/types.h"
 
 namespace glinfer::cli {
 namespace {
@@ -119,6 +120,25 @@ absl::StatusOr<Photo> DecodePhoto(absl::string_view file) {
   std::memcpy(photo.pixels.data(), pixels.get(),
               photo.pixels.size() * sizeof(Rgb));
   return Upright(std::move(photo), Orientation(file));
+}
+
+Photo Shrink(const Photo& photo, int factor) {
+  Photo small(CeilDiv(photo.width, factor), CeilDiv(photo.height, factor));
+  const int count = factor * factor;
+  for (int y = 0; y < small.height; ++y) {
+    for (int x = 0; x < small.width; ++x) {
+      int sums[3] = {};
+      for (int i = 0; i < count; ++i) {
+        const Rgb& pixel =
+            photo.at(std::min(x * factor + i % factor, photo.width - 1),
+                     std::min(y * factor + i / factor, photo.height - 1));
+        for (int c = 0; c < 3; ++c) sums[c] += pixel[c];
+      }
+      for (int c = 0; c < 3; ++c)
+        small.at(x, y)[c] = (sums[c] + count / 2) / count;
+    }
+  }
+  return small;
 }
 
 std::string EncodePng(const Photo& photo) {

@@ -39,6 +39,10 @@ absl::StatusOr<Photo> DecodePhoto(absl::string_view file);
 // The width and height that DecodePhoto would give, from the headers alone.
 absl::StatusOr<std::array<int, 2>> PhotoSize(absl::string_view file);
 
+// The means of blocks of `factor` x `factor` pixels. The last row and column
+// repeat to fill their blocks.
+Photo Shrink(const Photo& photo, int factor);
+
 std::string EncodePng(const Photo& photo);
 
 }  // namespace glinfer::cli

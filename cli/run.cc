@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <future>
 #include <map>
+#include <optional>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
@@ -22,7 +23,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using Photos = std::map<int, Photo>;  // By input.
+// A square of this side fits the smallest buffer that a GPU may offer. Larger
+// photos are shrunk before they are uploaded.
+constexpr int kMaxUploadSide = 6144;
+
+int ShrinkFactor(int width, int height) {
+  return CeilDiv(std::max(width, height), kMaxUploadSide);
+}
+
+struct Decoded {
+  Photo whole;
+  int factor;
+  std::optional<Photo> shrunk;  // If `factor` is above 1.
+};
+
+using Photos = std::map<int, Decoded>;  // By input.
 
 // What is the same for all jobs.
 struct Setup {
@@ -61,7 +76,10 @@ absl::Status Prepare(const std::vector<Job>& jobs, Model& model, Setup& setup) {
       const auto size = ParseFile(job[i], PhotoSize);
       if (!setup.many) RETURN_IF_ERROR(size.status());
       if (!size.ok()) continue;
-      most = {std::max(most[0], (*size)[0]), std::max(most[1], (*size)[1])};
+      const auto [width, height] = *size;
+      const int factor = ShrinkFactor(width, height);
+      most = {std::max(most[0], CeilDiv(width, factor)),
+              std::max(most[1], CeilDiv(height, factor))};
     }
     ASSIGN_OR_RETURN(
         setup.images[i],
@@ -78,7 +96,10 @@ absl::StatusOr<Photos> Decode(const Job& job) {
   for (size_t i = 0; i < job.size(); ++i) {
     if (IsArray(job[i])) continue;
     ASSIGN_OR_RETURN(Photo photo, ParseFile(job[i], DecodePhoto));
-    photos.emplace(i, std::move(photo));
+    const int factor = ShrinkFactor(photo.width, photo.height);
+    std::optional<Photo> shrunk;
+    if (factor > 1) shrunk = Shrink(photo, factor);
+    photos.emplace(i, Decoded{std::move(photo), factor, std::move(shrunk)});
   }
   return photos;
 }
@@ -86,7 +107,8 @@ absl::StatusOr<Photos> Decode(const Job& job) {
 absl::Status Infer(const Setup& setup, Model& model, Finished& run) {
   ASSIGN_OR_RETURN(run.outputs, AllocateOutputs(model));
   const absl::Time start = absl::Now();
-  for (const auto& [input, photo] : run.photos) {
+  for (const auto& [input, decoded] : run.photos) {
+    const Photo& photo = decoded.shrunk ? *decoded.shrunk : decoded.whole;
     Frame frame;
     frame.planes[0].data = photo.pixels.data();
     frame.width = photo.width;
@@ -95,7 +117,8 @@ absl::Status Infer(const Setup& setup, Model& model, Finished& run) {
     if (input != run.photos.begin()->first) continue;
     const auto [left, top] = matrix.ToFrame(0, 0);
     const auto [right, bottom] = matrix.ToFrame(1, 1);
-    run.area = {left, top, right, bottom};
+    const float k = decoded.factor;
+    run.area = {k * left, k * top, k * right, k * bottom};
   }
   model.ResetState();
   RETURN_IF_ERROR(
@@ -108,8 +131,8 @@ absl::StatusOr<Findings> Find(const Setup& setup, const Finished& run,
                               const std::vector<Result>& results) {
   Scene scene;
   if (!run.photos.empty()) {
-    const auto& [input, photo] = *run.photos.begin();
-    scene = {&photo, run.area, setup.images.at(input).nchw};
+    const auto& [input, decoded] = *run.photos.begin();
+    scene = {&decoded.whole, run.area, setup.images.at(input).nchw};
   }
   return InFile(setup.arguments.labels, Interpret(results, scene, setup.view));
 }

@@ -139,6 +139,12 @@ def test_cut_off_photo_is_refused(cli, photo, kind):
     assert "cut off" in cli.error("run", cli.save("m.tflite", colour_classifier()), name)
 
 
+def test_photo_that_is_shrunk_first(cli, photo):
+    wide = photo.convert("L").resize((13001, 192))
+    result = output(cli, echo(f32(1, 8, 16, 1)), cli.save("wide.png", encoded(wide)), "--range=0,255")
+    np.testing.assert_allclose(result[0, ..., 0], wide.resize((16, 8), Image.BILINEAR), atol=3)
+
+
 def test_photo_past_the_limit_is_refused(cli):
     name = cli.save("wide.png", plain("red", (20000, 1)))
     assert "limit is 16384" in cli.error("run", cli.save("m.tflite", colour_classifier()), name)
