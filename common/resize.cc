@@ -160,7 +160,9 @@ Value ResizeDirectly(Value x, const Taps& rows, const Taps& columns,
   const Index top = First(x, rows, shape, 1, lookups);
   const Index left = First(x, columns, shape, 2, lookups);
   const auto at = [&](int dy, int dx) {
-    return g.Gather(x, shape, lookups, {i[0], top + dy, left + dx, i[3]});
+    const Value pixel =
+        g.Gather(x, shape, lookups, {i[0], top + dy, left + dx, i[3]});
+    return rows.count == 1 ? pixel : g.Cast(pixel, DType::kFloat32);
   };
   if (rows.count == 1) return at(0, 0);
   const auto blend = [&](Value a, Value b, const Taps& taps, int axis) {
@@ -184,7 +186,7 @@ Value ResizeAxis(Value x, const Taps& taps, int axis) {
   coords[axis] = First(x, taps, all, axis, lookups) + coords.back();
   coords.pop_back();
   return g.Contract(
-      g.Gather(x, all, lookups, coords),
+      g.Cast(g.Gather(x, all, lookups, coords), DType::kFloat32),
       Table(g, DType::kFloat32, taps.weights, 5, axis, taps.count), 1);
 }
 

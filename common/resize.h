@@ -8,8 +8,8 @@
 
 namespace glinfer {
 
-// [n, h, w, c] -> [n, height, width, c]. The nearest filters take any type, and
-// the others float32. Past the edges, the border repeats.
+// [n, h, w, c] -> [n, height, width, c]. The nearest filters keep the type, and
+// the others give float32. Past the edges, the border repeats.
 Value Resize(Value x, int height, int width, const ResizeOptions& options);
 
 }  // namespace glinfer

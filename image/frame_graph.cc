@@ -85,9 +85,8 @@ class AxisFilter {
   Value last_, exact_, at_, radius_, slope_, first_;
 };
 
-// Three numbers along the channel axis of the taps.
 Value PerChannel(Builder& g, double red, double green, double blue) {
-  return g.Constant(DType::kFloat32, {3, 1, 1}, {red, green, blue});
+  return g.Constant(DType::kFloat32, {3}, {red, green, blue});
 }
 
 struct Luma {
@@ -106,41 +105,46 @@ Value YuvToRgb(Value y, Value u, Value v, const ImageInput& input) {
   const double u_to_blue = gain * (1 - blue);
   const double v_to_red = gain * (1 - red);
   if (!input.full_range) y = (y - 16) * (255.0 / 219);
-  return Clamp(
+  return Saturate(
       y + (u - 128) * PerChannel(g, 0, -u_to_blue * blue / green, u_to_blue) +
           (v - 128) * PerChannel(g, v_to_red, -v_to_red * red / green, 0),
-      0, 255);
+      DType::kUint8);
 }
 
-// The frame's colour at the pixels `column` and `row`, in its own order.
-Value Fetch(const std::vector<Value>& planes, Value column, Value row,
-            const ImageInput& input) {
-  Builder& g = column.builder();
-  const Shape shape = column.shape();
-  const std::vector<Value> lookups = {g.Cast(column, DType::kInt32),
-                                      g.Cast(row, DType::kInt32)};
-  const Index x = Clamp(Builder::Lookup(shape, 0), 0, input.width - 1);
-  const Index y = Clamp(Builder::Lookup(shape, 1), 0, input.height - 1);
+// [height, width, channels] of the frame's colour, in its own order. It is
+// bytes, or floats from 0 to 1 where a texture gives it directly.
+Value Picture(const std::vector<Value>& planes, const ImageInput& input) {
+  if (input.format < PixelFormat::kYuyv) return planes[0];
+  Builder& g = planes[0].builder();
+  const Shape shape = {input.height, input.width, 3};
+  const Index y = Axes(shape)[0];
+  const Index x = Axes(shape)[1];
   const auto read = [&](int plane, Coords at) {
-    return g.Cast(g.Gather(planes[plane], shape, lookups, std::move(at)),
-                  DType::kFloat32);
+    const Value sample = g.View(planes[plane], shape, std::move(at));
+    return IsFloat(sample.type()) ? sample * 255
+                                  : g.Cast(sample, DType::kFloat32);
   };
-  switch (input.format) {
-    case PixelFormat::kYuyv:
-      return YuvToRgb(read(0, {y, x / 2, x % 2 * 2}), read(0, {y, x / 2, 1}),
-                      read(0, {y, x / 2, 3}), input);
-    case PixelFormat::kNv12:
-    case PixelFormat::kNv21: {
-      const int u = input.format == PixelFormat::kNv21;
-      return YuvToRgb(read(0, {y, x, 0}), read(1, {y / 2, x / 2, u}),
-                      read(1, {y / 2, x / 2, 1 - u}), input);
-    }
-    case PixelFormat::kI420:
-      return YuvToRgb(read(0, {y, x, 0}), read(1, {y / 2, x / 2, 0}),
-                      read(2, {y / 2, x / 2, 0}), input);
-    default:
-      return read(0, {y, x, Axes(shape)[2]});
+  if (input.format == PixelFormat::kYuyv) {
+    return YuvToRgb(read(0, {y, x / 2, x % 2 * 2}), read(0, {y, x / 2, 1}),
+                    read(0, {y, x / 2, 3}), input);
   }
+  const bool planar = input.format == PixelFormat::kI420;
+  const Value first = read(1, {y / 2, x / 2, 0});
+  const Value second = read(planar ? 2 : 1, {y / 2, x / 2, planar ? 0 : 1});
+  const bool v_first = input.format == PixelFormat::kNv21;
+  return YuvToRgb(read(0, {y, x, 0}), v_first ? second : first,
+                  v_first ? first : second, input);
+}
+
+Value Fetch(Value picture, Value column, Value row) {
+  Builder& g = picture.builder();
+  const Shape shape = column.shape();
+  return g.Cast(
+      g.Gather(picture, shape,
+               {g.Cast(column, DType::kInt32), g.Cast(row, DType::kInt32)},
+               {Builder::Lookup(shape, 1), Builder::Lookup(shape, 0),
+                Axes(shape)[2]}),
+      DType::kFloat32);
 }
 
 // [h, w, 1, 3 or 4] in the frame's order -> [h, w, channels] in the model's.
@@ -202,6 +206,7 @@ std::vector<Storage> StoragesOf(const ImageInput& input) {
     Storage& storage = storages.emplace_back();
     if (input.source == FrameSource::kHost) continue;
     storage = TextureStorage(Texel::kUnorm8, plane.width);
+    storage.channels = plane.channels;
     if (input.source != FrameSource::kTexture) {
       storage.memory = Memory::kExternalTexture;
     }
@@ -218,8 +223,9 @@ Value BuildImageInput(Builder& g, const ImageInput& input,
   for (const auto [width, height, channels] :
        PlanesOf(input.format, {input.width, input.height})) {
     const bool in_texture = input.source != FrameSource::kHost;
-    planes.push_back(
-        g.Input(DType::kUint8, {height, width, in_texture ? 4 : channels}));
+    planes.push_back(in_texture
+                         ? g.Input(DType::kFloat32, {height, width, 4})
+                         : g.Input(DType::kUint8, {height, width, channels}));
   }
   const Value placement = g.Input(DType::kFloat32, {2, kPlacementFloats});
 
@@ -235,8 +241,10 @@ Value BuildImageInput(Builder& g, const ImageInput& input,
 
   const AxisFilter tap_x(placement, 0, all);
   const AxisFilter tap_y(placement, 1, all);
-  Value x = g.Contract(Fetch(planes, tap_x.Pixel(), tap_y.Pixel(), input),
+  const Value picture = Picture(planes, input);
+  Value x = g.Contract(Fetch(picture, tap_x.Pixel(), tap_y.Pixel()),
                        tap_x.Weight() * tap_y.Weight(), 2);
+  if (IsFloat(picture.type())) x = x * 255;
   const AxisFilter along_x(placement, 0, kept);
   const AxisFilter along_y(placement, 1, kept);
   x = Select(And(along_x.Visible(), along_y.Visible()),

@@ -142,7 +142,7 @@ TEST(TextureOutput, GivesEachKindOfMask) {
     return g.StaticValue(g.Slice(texels, 2, 3, 1)).value();
   };
   EXPECT_THAT(mask({4, 1, Texel::kUnorm8, MaskKind::kChannel, 1}),
-              ElementsAre(255, 204, 102, 51));
+              IsNear({1, 0.8, 0.4, 0.2}));
   EXPECT_THAT(mask({2, 1, Texel::kFloat32, MaskKind::kSigmoid, 0}),
               IsNear({0.5, 1}));
   EXPECT_THAT(mask({2, 1, Texel::kFloat32, MaskKind::kSoftmax, 2}),

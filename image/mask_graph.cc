@@ -73,9 +73,10 @@ Value BuildTextureOutput(Builder& g, Value x, const TextureOutput& output) {
   x = Resize(
       g.Broadcast(x, {1, small[1], small[2], 4}), output.height, output.width,
       {is_class ? ResizeFilter::kNearestRound : ResizeFilter::kBilinear});
-  if (!is_class && output.texel == Texel::kUnorm8) x = x * 255;
-  return g.Reshape(Saturate(x, ElementOf(output.texel)),
-                   {output.height, output.width, 4});
+  // Storing a float rounds and saturates it to a normalised byte.
+  if (is_class || output.texel != Texel::kUnorm8)
+    x = Saturate(x, ElementOf(output.texel));
+  return g.Reshape(x, {output.height, output.width, 4});
 }
 
 }  // namespace glinfer

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "gl/fence.h"
 #include "image/frame_graph.h"
@@ -10,20 +11,6 @@
 #include "runtime/parallel_copy.h"
 
 namespace glinfer {
-namespace {
-
-absl::Status CheckPlane(gl::Context& context, uint32_t id,
-                        const PlaneShape& plane, gl::TextureKind kind) {
-  constexpr gl::TextureFormat kByChannels[] = {
-      gl::TextureFormat::kR8, gl::TextureFormat::kRg8, gl::TextureFormat::kRgb8,
-      gl::TextureFormat::kRgba8};
-  return gl::GlTexture::Borrow(context, id,
-                               {kByChannels[plane.channels - 1], plane.width,
-                                plane.height, 1, kind})
-      .status();
-}
-
-}  // namespace
 
 FrameFeeder::FrameFeeder(std::shared_ptr<Device> device,
                          const ImageInput& input, const Shape& model_shape)
@@ -90,14 +77,11 @@ absl::Status FrameFeeder::BindPlanes(const Frame& frame, Executable& executable,
     egl_image_ = std::move(texture);
     return absl::OkStatus();
   }
-  const auto shapes = PlanesOf(input_.format, {input_.width, input_.height});
-  for (size_t i = 0; i < shapes.size(); ++i) {
-    RETURN_IF_ERROR(CheckPlane(context, frame.planes[i].texture, shapes[i],
-                               input_.source == FrameSource::kTexture
-                                   ? gl::TextureKind::k2D
-                                   : gl::TextureKind::kExternal));
-  }
-  for (size_t i = 0; i < shapes.size(); ++i) {
+  for (size_t i = 0; i < PlanesOf(input_.format, {}).size(); ++i) {
+    if (frame.planes[i].texture == 0) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "wanted a texture for plane ", i, ", but was given id 0"));
+    }
     RETURN_IF_ERROR(executable.BindInput(first + i, frame.planes[i].texture));
   }
   return absl::OkStatus();

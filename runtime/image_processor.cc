@@ -31,15 +31,20 @@ struct ImageProcessor::End {
         type(buffer.type),
         layout(buffer.layout) {}
 
-  Value Read(Builder& g) const {
+  // Normalised texels are bytes beside plain bytes, and otherwise 0 to 1.
+  DType TypeBeside(const End& other) const {
+    const bool beside_bytes =
+        other.type == DType::kUint8 && !other.storage.normalized;
+    return storage.normalized && !beside_bytes ? DType::kFloat32 : type;
+  }
+
+  Value Read(Builder& g, DType as) const {
     if (image == nullptr) {
-      return FromBuffer(g.Input(type, BufferShape(shape, layout)), layout,
-                        shape);
+      return FromBuffer(g.Input(as, BufferShape(shape, layout)), layout, shape);
     }
     const Tiling& tiling = image->tiling();
     return FromTexture(
-        g.Input(type, {tiling.texture_height, tiling.texture_width, 4}),
-        tiling);
+        g.Input(as, {tiling.texture_height, tiling.texture_width, 4}), tiling);
   }
 
   Value Write(Value x) const {
@@ -122,17 +127,13 @@ absl::StatusOr<Executable*> ImageProcessor::Find(const End& from, const End& to,
   }
 
   Builder g;
-  Value x = from.Read(g);
-  const bool blends =
-      resize != nullptr && resize->filter >= ResizeFilter::kBilinear;
-  const bool computes = blends || from.type != to.type;
-  if (computes) x = g.Cast(x, DType::kFloat32);
+  Value x = from.Read(g, from.TypeBeside(to));
   if (resize != nullptr) {
     x = glinfer::Resize(x, to.shape.height, to.shape.width, *resize);
   }
-  if (from.storage.normalized && IsFloat(to.type)) x = x * (1.0 / 255);
-  if (to.storage.normalized && IsFloat(from.type)) x = x * 255;
-  if (computes) x = Saturate(x, to.type);
+  if (const DType type = to.TypeBeside(from); x.type() != type) {
+    x = Saturate(g.Cast(x, DType::kFloat32), type);
+  }
   RETURN_IF_ERROR(g.status());
   g.Output(to.Write(x));
   ASSIGN_OR_RETURN(Graph graph, std::move(g).Build());
