@@ -1,7 +1,7 @@
 #include "ops/context.h"
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
 #include <limits>
 
 #include "ops/limits.h"
@@ -164,12 +164,25 @@ absl::Status OpContext::OutStored(Value y, int i) {
   return scope.Set(node_.outputs[i], y);
 }
 
+absl::Status OpContext::OutSteps(Value steps) {
+  // The activation clamps, so it only narrows the range that saturates.
+  const auto limit = [&](double real) {
+    return g.Cast(ToStored(Activate(g.Scalar(kFloat, real)), output()), kFloat);
+  };
+  const Value stored =
+      Clamp(steps + ZeroPoint(output()), limit(-INFINITY), limit(INFINITY));
+  return OutStored(g.Cast(stored, ValueType(output(), {}).value_or(kFloat)));
+}
+
 absl::Status OpContext::OutSum(Value sum, Value scale, int bias) {
-  if (!Has(bias)) return Out(Activate(sum * scale));
-  // An integer bias counts in steps of the sum, whatever scale it declares.
-  const Value b = g.Reshape(g.Cast(Stored(bias), kFloat), {sum.dim(-1)});
-  return Out(
-      Activate(HoldsFloats(input(bias)) ? sum * scale + b : (sum + b) * scale));
+  if (Has(bias)) {
+    const Value b = g.Reshape(g.Cast(Stored(bias), kFloat), {sum.dim(-1)});
+    if (HoldsFloats(input(bias))) return Out(Activate(sum * scale + b));
+    // An integer bias counts in units of the sum, whatever scale it declares.
+    sum = sum + b;
+  }
+  return IsQuantized(output()) ? OutSteps(StepsOfSum(g, output(), sum, scale))
+                               : Out(Activate(sum * scale));
 }
 
 absl::Status OpContext::SetVariable(int i, Value y) {

@@ -90,6 +90,8 @@ class OpContext {
   // Rounds, clamps and casts `y` as output i demands.
   absl::Status Out(Value y, int i = 0);
   absl::Status OutStored(Value y, int i = 0);
+  // Out for whole steps from the zero point, with the fused activation.
+  absl::Status OutSteps(Value steps);
   // Out for a contraction: scales `sum`, adds input `bias` if it is present,
   // and applies the fused activation.
   absl::Status OutSum(Value sum, Value scale, int bias);

@@ -35,7 +35,22 @@ absl::Status Map(OpContext& op) {
   });
 }
 
-// Likewise for a function whose result always fits where its operands do.
+template <F kFunction>
+absl::Status Add(OpContext& op) {
+  const Value steps =
+      StepsOfAddition(op.g, op.output(), op.input(0), op.Stored(0), op.input(1),
+                      op.Stored(1), kFunction == F::kAdd ? 1 : -1);
+  return steps ? op.OutSteps(steps) : Map<kFunction>(op);
+}
+
+absl::Status Mul(OpContext& op) {
+  if (!IsQuantized(op.output())) return Map<F::kMul>(op);
+  const Factor a = op.FactorOf(0);
+  const Factor b = op.FactorOf(1);
+  return op.OutSum(a.values * b.values, a.scale * b.scale, /*bias=*/2);
+}
+
+// A function whose result always fits where its operands do.
 template <F kFunction>
 absl::Status Pair(OpContext& op) {
   return op.Out(Apply(kFunction, {op.In(0), op.In(1)}));
@@ -176,9 +191,9 @@ std::vector<OpDef> ElementwiseOps() {
   constexpr Field kPowerOfTwo = {"pot_scale_int16", Field::kUnused, 1};
   constexpr TypeSet kPlain = kFloats | kIntegers;
   return {
-      Binary(0, "ADD", 6, Map<F::kAdd>).With(11, {kActivation, kPowerOfTwo}),
-      Binary(41, "SUB", 5, Map<F::kSub>).With(28, {kActivation, kPowerOfTwo}),
-      Binary(18, "MUL", 8, Map<F::kMul>).With(21, {kActivation}),
+      Binary(0, "ADD", 6, Add<F::kAdd>).With(11, {kActivation, kPowerOfTwo}),
+      Binary(41, "SUB", 5, Add<F::kSub>).With(28, {kActivation, kPowerOfTwo}),
+      Binary(18, "MUL", 8, Mul).With(21, {kActivation}),
       Binary(42, "DIV", 2, Divide<F::kDiv>).With(29, {kActivation}),
       Binary(90, "FLOOR_DIV", 3, Divide<F::kFloorDiv>, kPlain),
       Binary(95, "FLOOR_MOD", 2, Divide<F::kFloorMod>, kPlain),

@@ -75,7 +75,8 @@ absl::Status BatchMatMul(OpContext& op) {
     return op.Out(op.g.Contract(op.g.Cast(rows, DType::kInt32),
                                 op.g.Cast(columns, DType::kInt32), 1));
   }
-  return op.Out(op.g.Contract(rows, columns, 1) * (a.scale * b.scale));
+  return op.OutSum(op.g.Contract(rows, columns, 1), a.scale * b.scale,
+                   /*bias=*/2);
 }
 
 }  // namespace

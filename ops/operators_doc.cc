@@ -34,6 +34,9 @@ the one listed here is refused, and so is an option that is not known.
 
 - Weights may also be int4, int2, blockwise or sparse, or arrive at run time.
   Narrow weights stay narrow in GPU memory; sparse ones are expanded on loading.
+- A quantized op is within one step of the reference kernel. Convolutions, matrix
+  products and 8-bit arithmetic round as XNNPACK does, so that deep networks of
+  them do not drift from the CPU's default path.
 - With integer weights on float activations, the activations stay float. The CPU
   rounds them to 8 bits, so glinfer is nearer to the unquantized model.
 - An int64 never wraps. A constant past 32 bits refuses its node, and an input or

@@ -5,6 +5,7 @@
 
 #include "ops/context.h"
 #include "ops/families.h"
+#include "ops/quantization.h"
 #include "ops/tensor_values.h"
 #include "ops/window.h"
 
@@ -62,8 +63,12 @@ absl::Status MaxPool(OpContext& op) {
 }
 
 absl::Status AveragePool(OpContext& op) {
-  const Value x = op.In(0);
-  return op.Out(op.Activate(Pool(op, x).Mean(x)));
+  const Value x = op.g.Cast(op.Stored(0), DType::kFloat32);
+  const Value mean = Pool(op, x).Mean(x);
+  if (!IsQuantized(op.input(0))) return op.Out(op.Activate(mean));
+  // The stored numbers are averaged, and their frequent ties go away from zero.
+  const Value stored = Apply(Function::kRoundAway, {mean * (1 + 0x1p-21)});
+  return op.Out(op.Activate(Dequantize(op.g, op.input(0), stored)));
 }
 
 absl::Status L2Pool(OpContext& op) {

@@ -92,4 +92,36 @@ Value Quantize(Builder& g, const Tensor& tensor, DType type, Value real) {
       type);
 }
 
+Value StepsOfSum(Builder& g, const Tensor& result, Value sum, Value scale) {
+  return Apply(Function::kRoundEven,
+               {sum * (scale / Scales(g, result, sum.shape()))});
+}
+
+Value StepsOfAddition(Builder& g, const Tensor& result, const Tensor& a,
+                      Value stored_a, const Tensor& b, Value stored_b,
+                      int sign) {
+  for (const Tensor* tensor : {&result, &a, &b}) {
+    if (!IsQuantized(*tensor) || TypeBits(tensor->type) != 8 ||
+        tensor->quantization.scales.size() != 1) {
+      return {};
+    }
+  }
+  const float gain_a = a.quantization.scales[0] / result.quantization.scales[0];
+  const float gain_b = b.quantization.scales[0] / result.quantization.scales[0];
+  const auto usable = [](float gain) {
+    return gain >= 0x1p-10 && gain < 0x1p8;
+  };
+  if (!usable(gain_a) || !usable(gain_b)) return {};
+  const int shift = 20 - std::ilogb(std::max(gain_a, gain_b));
+  const auto term = [&](const Tensor& tensor, Value stored, double gain) {
+    return (g.Cast(stored, DType::kInt32) - ZeroPoint(tensor)) *
+           std::nearbyint(std::ldexp(gain, shift));
+  };
+  const Value sum =
+      term(a, stored_a, gain_a) + term(b, stored_b, 1.0 * sign * gain_b);
+  return g.Cast(
+      Apply(Function::kShiftRight, {sum + std::ldexp(0.5, shift), 1.0 * shift}),
+      DType::kFloat32);
+}
+
 }  // namespace glinfer::ops

@@ -26,6 +26,19 @@ Value Dequantize(Builder& g, const Tensor& tensor, Value stored);
 // Rounds half away from zero, and saturates at the limits of `type`.
 Value Quantize(Builder& g, const Tensor& tensor, DType type, Value real);
 
+// A deep quantized network turns one different rounding into a different result
+// everywhere. So the commonest ops round exactly as XNNPACK, the CPU's
+// default, does. Both give whole steps of `result` from its zero point, which
+// are not yet saturated.
+
+// A sum of products, of which one unit is worth `scale`.
+Value StepsOfSum(Builder& g, const Tensor& result, Value sum, Value scale);
+
+// a + sign * b for 8-bit tensors. Empty if their scales are too far apart.
+Value StepsOfAddition(Builder& g, const Tensor& result, const Tensor& a,
+                      Value stored_a, const Tensor& b, Value stored_b,
+                      int sign);
+
 }  // namespace glinfer::ops
 
 #endif  // GLINFER_OPS_QUANTIZATION_H_

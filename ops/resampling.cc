@@ -6,6 +6,7 @@
 #include "common/resize.h"
 #include "ops/context.h"
 #include "ops/families.h"
+#include "ops/quantization.h"
 
 namespace glinfer::ops {
 namespace {
@@ -48,13 +49,17 @@ absl::Status ResizeBilinear(OpContext& op) {
   REQUIRE(size.size() == 2, "its size must be a height and a width");
   REQUIRE(!SetsBothModes(op.options),
           "it cannot both align corners and use half-pixel centres");
-  const Value x = op.In(0);
+  const Value x = op.g.Cast(op.Stored(0), DType::kFloat32);
   ResizeOptions options = {ResizeFilter::kBilinear, CoordinatesOf(op.options)};
   const TensorType type = op.input(0).type;
   if (type == TensorType::kInt8 || type == TensorType::kInt16) {
     options = InFixedPoint(options, x, size);
   }
-  return op.Out(Resize(x, size[0], size[1], options));
+  const Value y = Resize(x, size[0], size[1], options);
+  if (!IsQuantized(op.input(0))) return op.Out(y);
+  // The stored numbers are blended, and their frequent ties go up.
+  return op.OutStored(
+      op.g.Cast(Apply(Function::kFloor, {y + 0.5}), op.Stored(0).type()));
 }
 
 absl::Status ResizeNearest(OpContext& op) {

@@ -118,6 +118,12 @@ absl::Status Scope::Set(int tensor, Value value) {
         absl::StrCat("a tensor of type ", TypeName(info.type), " cannot hold ",
                      Name(value.type())));
   }
+  // Arithmetic on shapes is folded step by step, so no reader walks a long
+  // chain.
+  if (type == DType::kInt32 && Elements(value.shape()) <= 2 * kMaxTensorRank) {
+    if (const auto known = g_.StaticValue(value))
+      value = g_.Constant(type, value.shape(), *known);
+  }
   values_[tensor] = value;
   return absl::OkStatus();
 }
