@@ -106,6 +106,7 @@ absl::Status TimeSegment(Device& device,
     trials.emplace_back(schedule, std::move(single));
   }
   flock(lock, LOCK_EX);
+  if (watch.empty_seconds() == 0) RETURN_IF_ERROR(watch.WarmUp({}));
   for (const auto& [schedule, single] : trials) {
     ASSIGN_OR_RETURN(const double seconds,
                      watch.Time(single.dispatches()[0], 8));

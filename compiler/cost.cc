@@ -10,35 +10,45 @@ enum Term : uint8_t {
 #define TERM(name, resource, weight) k##name,
 #include "compiler/cost_terms.inc"
 #undef TERM
+  kTermCount
+};
+static_assert(kTermCount == Counts().size());
+
+// kSerial overlaps with nothing.
+enum Resource : uint8_t {
+  kLatency,
+  kIssue,
+  kNearCache,
+  kFarCache,
+  kMemory,
+  kSerial
 };
 
-constexpr CostTerm kTerms[kCostTerms] = {
-#define TERM(name, resource, weight) {#name, CostTerm::resource, weight},
-#include "compiler/cost_terms.inc"
-#undef TERM
-};
-
+// Past this many, a driver starts to wait for loads in order to save registers.
+constexpr double kEasyRegisters = 64;
 constexpr double kSectorBytes = 32;
 constexpr double kLineBytes = 128;
 
-template <typename Visit>
-void ForEachLoop(uint32_t loops, const Visit& visit) {
-  for (; loops != 0; loops &= loops - 1) visit(__builtin_ctz(loops));
-}
-
 }  // namespace
 
-absl::Span<const CostTerm> CostTerms() { return kTerms; }
+double DispatchCost() {
+  Counts counts{};
+  counts[kDispatch] = 1;
+  return StepCost(counts);
+}
 
-double DispatchCost() { return kTerms[kDispatch].nanoseconds * 1e-9; }
+double CodeSize(const Counts& counts) { return counts[kCodeSize]; }
 
 double StepCost(const Counts& counts) {
-  std::array<double, CostTerm::kSerial + 1> busy{};
-  for (int i = 0; i < kCostTerms; ++i)
-    busy[kTerms[i].resource] += counts[i] * kTerms[i].nanoseconds;
+  std::array<double, kSerial + 1> busy{};
+#define TERM(name, resource, weight) \
+  busy[resource] += counts[k##name] * (weight);
+#include "compiler/cost_terms.inc"
+#undef TERM
+
   double squares = 0;
-  for (int i = 0; i < CostTerm::kSerial; ++i) squares += busy[i] * busy[i];
-  return (std::sqrt(squares) + busy[CostTerm::kSerial]) * 1e-9;
+  for (int i = 0; i < kSerial; ++i) squares += busy[i] * busy[i];
+  return (std::sqrt(squares) + busy[kSerial]) * 1e-9;
 }
 
 // Along each of a stage's loops: the values that one thread unrolls, and those
@@ -199,6 +209,7 @@ Counts StepModel::Count(const Threading& threading, int threads,
   // loop.
   struct Effort {
     double instructions = 0;
+    double addressing = 0;
     double far_loads = 0;
     double far_lines = 0;
     double shared_loads = 0;
@@ -224,6 +235,7 @@ Counts StepModel::Count(const Threading& threading, int threads,
       }
     }
     Effort& own = effort[read.in_reduce ? 1 : 0];
+    own.addressing += count * read.cost;
     own.instructions += count * (2 + (load.is_masked ? 5 : 0) +
                                  (load.texel_bytes == 8 ? 4 : 0) +
                                  (load.texel_bytes < 8 ? 16 : 0));
@@ -276,8 +288,8 @@ Counts StepModel::Count(const Threading& threading, int threads,
   Counts counts{};
   counts[kStep] = 1;
   counts[kSplitStep] = is_split ? waves : 0;
-  counts[kCodeSize] =
-      products + turn.instructions + epilogue.instructions * part;
+  counts[kCodeSize] = products + turn.instructions + turn.addressing +
+                      (epilogue.instructions + epilogue.addressing) * part;
   counts[kSpills] =
       std::max(0.0, registers - register_room) * rounds * warps * (turns + 1);
   counts[kFoldDepth] = waves * fold_depth;
@@ -289,6 +301,10 @@ Counts StepModel::Count(const Threading& threading, int threads,
       waves * (passes * turns * (products + turn.instructions) +
                finish_passes * part * epilogue.instructions);
   counts[kOwnFarLoads] = waves * passes * turns * turn.far_loads;
+  counts[kOwnSharedLoads] = waves * passes * turns * turn.shared_loads;
+  counts[kCrowdedFarLoads] =
+      std::max(0.0, registers - kEasyRegisters) * counts[kOwnFarLoads];
+  counts[kEpilogueFarLoads] = waves * finish_passes * part * epilogue.far_loads;
   counts[kWaves] = is_first ? waves : 0;
   counts[kProducts] = rounds * warps * turns * products;
   counts[kLoopInstructions] = rounds * warps * turns * turn.instructions;
@@ -299,6 +315,7 @@ Counts StepModel::Count(const Threading& threading, int threads,
     return rounds *
            (warps * turns * effort[1].*field + finish_warps * effort[0].*field);
   };
+  counts[kAddressing] = of_both(&Effort::addressing);
   counts[kFarLoads] = of_both(&Effort::far_loads);
   counts[kFarLoadLines] = of_both(&Effort::far_lines);
   counts[kSharedLoads] = of_both(&Effort::shared_loads);
@@ -324,6 +341,43 @@ std::vector<Counts> CountKernel(const Segment& segment, const Kernel& kernel) {
   }
   counts[0][kDispatch] = 1;
   return counts;
+}
+
+double RoughCost(const Segment& segment, const Kernel& kernel) {
+  const Graph& graph = segment.program->graph;
+  Counts counts{};
+  for (size_t i = 0; i < kernel.steps.size(); ++i) {
+    const Segment::Member& member = segment.members[i];
+    const std::vector<Interval>& box = kernel.steps[i].box;
+    double pixels = 1;
+    for (size_t axis = 0; axis + 1 < box.size(); ++axis)
+      pixels *= box[axis].extent;
+    const int slices = box.empty() ? 1 : CeilDiv(box.back().extent, 4);
+    const double warps =
+        pixels * slices / segment.program->device.subgroup_size;
+    const double terms =
+        warps * static_cast<double>(Elements(member.reads->reduced));
+    counts[kProducts] += 4 * terms;
+    counts[kFarLoads] += terms * (0.1 + 1 / std::min(pixels, 6.0)) / 2;
+    counts[kEpilogueInstructions] += 30 * warps;
+    counts[kFarPasses] += 0.25;
+    counts[kStoredLines] +=
+        member.writes_tensor ? pixels * CeilDiv(slices, 8) : 0;
+    for (size_t r = 0; r < member.sources.size(); ++r) {
+      if (member.sources[r] >= 0) continue;
+      const Read& read = member.reads->reads[r];
+      double lines = 1;
+      for (int axis = 0; axis < static_cast<int>(read.reach.size()); ++axis) {
+        const int extent = std::min(Follow(read.reach[axis], box).extent,
+                                    graph[read.node].shape[axis]);
+        lines *= axis == read.contiguous_axis ? CeilDiv(extent, 32) : extent;
+      }
+      counts[kFarLines] += lines;
+    }
+  }
+  return StepCost(counts) *
+         static_cast<double>(CeilDiv<int64_t>(
+             Elements(kernel.tiles), segment.program->device.compute_units));
 }
 
 double KernelCost(const Segment& segment, const Kernel& kernel) {

@@ -12,33 +12,18 @@
 #include <cstdint>
 #include <vector>
 
-#include "absl/types/span.h"
 #include "compiler/tiling.h"
 
 namespace glinfer::compiler {
 
-struct CostTerm {
-  enum Resource : uint8_t {
-    kLatency,
-    kIssue,
-    kNearCache,
-    kFarCache,
-    kMemory,
-    kSerial
-  };
-
-  const char* name;
-  Resource resource;  // kSerial overlaps with nothing.
-  double nanoseconds;
-};
-
-constexpr int kCostTerms = 27;
-using Counts = std::array<double, kCostTerms>;
-absl::Span<const CostTerm> CostTerms();
+// One for each row of cost_terms.inc.
+using Counts = std::array<double, 31>;
 
 // Seconds that a dispatch costs however little it does.
 double DispatchCost();
 double StepCost(const Counts& counts);
+// In instructions, roughly.
+double CodeSize(const Counts& counts);
 
 // Counts what one step of a tiled kernel does under any threading.
 class StepModel {
@@ -81,6 +66,9 @@ class StepModel {
   double far_lines_ = 0;
   double memory_bytes_ = 0;  // That all of them read and write, once each.
 };
+
+// A figure that ranks the tiles of one segment from their boxes alone.
+double RoughCost(const Segment& segment, const Kernel& kernel);
 
 // The counts of each step of a finished kernel, and its time in seconds.
 std::vector<Counts> CountKernel(const Segment& segment, const Kernel& kernel);

@@ -113,13 +113,15 @@ class Fuser {
       fusion_.is_shared[id] =
           node.op == Op::kConstant && use.several && node.support > 1024;
       if (fusion_.is_root[id]) use = {MixHash(0, id), false, 1};
-      if (node.op != Op::kMap) use.path = MixHash(use.path, id);
       for (size_t i = 0; i < node.operands.size(); ++i) {
         Use& below = uses[node.operands[i]];
         const bool is_source = node.op == Op::kView && i == 0;
-        below.several |=
-            use.several || (below.path != 0 && below.path != use.path);
-        below.path = use.path;
+        // A view reads its lookups where it stands, as a map does.
+        const bool in_place =
+            node.op == Op::kMap || (node.op == Op::kView && !is_source);
+        const uint64_t path = in_place ? use.path : MixHash(use.path, id);
+        below.several |= use.several || (below.path != 0 && below.path != path);
+        below.path = path;
         below.repeats =
             std::max(below.repeats,
                      use.repeats * (is_source ? Expansion(graph_, node) : 1));

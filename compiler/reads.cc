@@ -18,6 +18,18 @@ uint32_t LoopsOf(const Index& index) {
   return loops;
 }
 
+// The divisions and clamps of `index` that a loop from `first` on changes.
+int Arithmetic(const Index& index, int first) {
+  int cost = 0;
+  for (const auto& [factor, atom] : index.terms()) {
+    if (atom->kind == Atom::kVariable || !atom->operand.Uses(first, INT32_MAX))
+      continue;
+    cost +=
+        (atom->kind == Atom::kClamp ? 2 : 3) + Arithmetic(atom->operand, first);
+  }
+  return cost;
+}
+
 // Adds the range of `term` to [lo, hi].
 void Widen(const Index::Term& term, int64_t& lo, int64_t& hi) {
   lo += term.factor * (term.factor > 0 ? term.atom->lo : term.atom->hi);
@@ -71,7 +83,7 @@ class Analyzer {
         rank_(graph[stage.root].rank()) {}
 
   StageReads Run() && {
-    result_.hash = Visit(stage_.root, Axes(graph_[stage_.root].shape), {});
+    result_.hash = Visit(stage_.root, Axes(graph_[stage_.root].shape), {}).hash;
     std::vector<int>& labels = result_.labels;
     std::sort(labels.begin(), labels.end());
     labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
@@ -85,8 +97,12 @@ class Analyzer {
     std::optional<double> fill;
   };
 
-  // Returns a hash of the expression.
-  uint64_t Visit(NodeId id, const Coords& at, Context context) {
+  struct Visited {
+    uint64_t hash;   // Of the expression.
+    uint32_t loops;  // That its value changes with.
+  };
+
+  Visited Visit(NodeId id, const Coords& at, Context context) {
     uint64_t key = MixHash(id, context.in_reduce ? 1 : 0);
     uint32_t loops = 0;
     for (const Index& index : at) {
@@ -98,8 +114,8 @@ class Analyzer {
     const Node& node = graph_[id];
     if (id != stage_.root && is_stored_[id]) {
       AddRead(id, at, loops, context);
-      return visited_[key] =
-                 MixHash(result_.reads.size(), Elements(node.shape));
+      return visited_[key] = {
+                 MixHash(result_.reads.size(), Elements(node.shape)), loops};
     }
     if (node.label >= 0 && !node.is_static)
       result_.labels.push_back(node.label);
@@ -108,16 +124,19 @@ class Analyzer {
     Coords inner = at;
     if (node.op == Op::kView) {
       for (size_t j = 1; j < node.operands.size(); ++j) {
-        hash = MixHash(hash, Visit(node.operands[j], at, context));
-        // A lookup changes with the loops, in a way that no tile can follow.
-        const Index moving = Flatten(at, Shape(at.size(), 1));
-        inner.push_back((moving + Unknown(kMaxLookup)) % kMaxLookup -
-                        kMaxLookup / 2);
+        const Visited lookup = Visit(node.operands[j], at, context);
+        hash = MixHash(hash, lookup.hash);
+        // A lookup changes with its loops, in a way that no tile can follow.
+        Index moving = Unknown(kMaxLookup);
+        ForEachLoop(lookup.loops, [&](int loop) {
+          moving = moving + Index::Variable(loop, 0, 1) * 3;
+        });
+        inner.push_back(moving % kMaxLookup - kMaxLookup / 2);
       }
       context.fill = node.fill;
-      hash = MixHash(hash, Visit(node.operands[0],
-                                 Substitute(node.coords, inner), context));
-      return visited_[key] = hash;
+      const Visited source =
+          Visit(node.operands[0], Substitute(node.coords, inner), context);
+      return visited_[key] = {MixHash(hash, source.hash), source.loops};
     }
     if (IsLongReduce(graph_, node)) {
       stage_.reduce = id;
@@ -135,13 +154,22 @@ class Analyzer {
         context.repeats *= size;
       }
     }
-    if (!node.operands.empty()) AddWork(node, loops, context);
+    uint32_t varying = node.op == Op::kIota
+                           ? LoopsOf(node.coords[0].Substitute(at))
+                       : node.op == Op::kConcat ? LoopsOf(at[node.axis])
+                       : id == stage_.reduce    ? loops
+                                                : 0;
     for (const NodeId x : node.operands) {
-      hash = MixHash(hash, Visit(x, inner, context));
+      const Visited operand = Visit(x, inner, context);
+      hash = MixHash(hash, operand.hash);
+      varying |= operand.loops;
       if (node.op == Op::kConcat)
         inner[node.axis] = inner[node.axis] - graph_[x].shape[node.axis];
     }
-    return visited_[key] = hash;
+    if (!node.operands.empty()) AddWork(node, varying, context);
+    return visited_[key] = {hash, id == stage_.reduce
+                                      ? varying & ((1U << rank_) - 1)
+                                      : varying};
   }
 
   Index Unknown(int64_t size) {
@@ -149,10 +177,13 @@ class Analyzer {
   }
 
   void AddWork(const Node& node, uint32_t loops, const Context& context) {
-    const bool fuses_with_sum = node.op == Op::kMap &&
-                                node.function == Function::kMul &&
-                                context.in_reduce;
-    if (fuses_with_sum) return;
+    // The last product of a contraction is counted with its sum.
+    if (context.in_reduce &&
+        &node == &graph_[graph_[stage_.reduce].operands[0]] &&
+        node.op == Op::kMap && node.function == Function::kMul) {
+      return;
+    }
+    if (node.op == Op::kReduce && IsLongReduce(graph_, node)) return;
     // A narrow constant is widened once for each load, whatever loops reach it.
     if (node.is_static && node.function == Function::kCast) return;
     const auto cost =
@@ -175,6 +206,8 @@ class Analyzer {
     read.fill = context.fill;
     read.repeats = context.repeats;
     for (const Index& index : at) {
+      read.cost +=
+          static_cast<float>(Arithmetic(index, context.in_reduce ? rank_ : 0));
       const Reach& reach = read.reach.emplace_back(ReachOf(index, rank_));
       if (reach.factors.size() != 1 || reach.factors[0].first == rank_ - 1)
         continue;
@@ -199,7 +232,7 @@ class Analyzer {
   Stage& stage_;
   const int rank_;
   int next_variable_ = kMaxLoops;
-  absl::flat_hash_map<uint64_t, uint64_t> visited_;
+  absl::flat_hash_map<uint64_t, Visited> visited_;
   StageReads result_;
 };
 

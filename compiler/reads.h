@@ -16,6 +16,11 @@ namespace glinfer::compiler {
 // A stage's loops are numbered: the root's axes, then the reduced axes.
 constexpr int kMaxLoops = 32;
 
+template <typename Visit>
+void ForEachLoop(uint32_t loops, const Visit& visit) {
+  for (; loops != 0; loops &= loops - 1) visit(__builtin_ctz(loops));
+}
+
 // How far a read reaches along one axis of its source. The coordinate is
 // (the sum of factor * root axis + [lo, hi]) / divisor + [after_lo, after_hi].
 struct Reach {
@@ -36,6 +41,7 @@ struct Work {
   float cost = 0;  // In operations on each lane.
 };
 
+// Its cost is that of its address.
 struct Read : Work {
   // Neighbours along the root's `axis` share elements. With a reduced `loop`,
   // the coordinate is (stride * axis) / divisor + dilation * loop.

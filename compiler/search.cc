@@ -13,7 +13,14 @@ namespace glinfer::compiler {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
-constexpr int kDefaultEffort = 6;
+// For comparing cuts, and then for the kernels that are chosen.
+constexpr int kGuessEffort = 1;
+constexpr int kFinalEffort = 6;
+// Compiling takes time in step with the code, and a user's first run waits for
+// it. In instructions, roughly: for a step that could be smaller, and for a
+// kernel of several stages.
+constexpr double kLargestStep = 1000;
+constexpr double kLargestKernel = 2500;
 
 Shape TileSizes(int size) {
   Shape sizes;
@@ -38,6 +45,8 @@ std::vector<Shape> Tiles(const Shape& shape, const DeviceInfo& device) {
   const int64_t largest = std::clamp<int64_t>(total * 8 / units, 512,
                                               int64_t{8} * device.max_threads);
   const int64_t least = std::min<int64_t>(total / (16 * units), 64);
+  std::vector<Shape> sizes;
+  for (const int size : texels) sizes.push_back(TileSizes(size));
   std::vector<Shape> tiles;
   Shape tile(texels.size(), 1);
   const auto extend = [&](const auto& self, int axis, int64_t size, int tallest,
@@ -49,7 +58,7 @@ std::vector<Shape> Tiles(const Shape& shape, const DeviceInfo& device) {
     }
     const bool is_pixels =
         axis + 1 < static_cast<int>(texels.size()) && texels[axis] > 1;
-    for (const int extent : TileSizes(texels[axis])) {
+    for (const int extent : sizes[axis]) {
       if (extent > 1 && (size * extent > largest || extent > tallest)) break;
       tile[axis] = extent;
       const bool cuts = is_pixels && extent < texels[axis];
@@ -77,9 +86,16 @@ int Busiest(const std::vector<StepModel>& steps, const Schedule& schedule,
 
 void Offer(const Segment& segment, Schedule schedule,
            std::vector<Candidate>& found) {
-  if (const std::optional<Kernel> kernel = Arrange(segment, schedule)) {
-    found.push_back({std::move(schedule), KernelCost(segment, *kernel)});
+  const std::optional<Kernel> kernel = Arrange(segment, schedule);
+  if (!kernel) return;
+  double seconds = 0;
+  double size = 0;
+  for (const Counts& counts : CountKernel(segment, *kernel)) {
+    seconds += StepCost(counts);
+    size += CodeSize(counts);
   }
+  if (schedule.stages == 1 || size <= kLargestKernel)
+    found.push_back({std::move(schedule), seconds});
 }
 
 std::vector<Candidate> BestFirst(std::vector<Candidate> found) {
@@ -112,11 +128,14 @@ Candidate Thread(const Segment& segment, const Tiling& tiling,
               RoundUp<int64_t>(workers, device.subgroup_size),
               std::min<int64_t>(steps.size() > 1 ? threads : 1, threads),
               int64_t{threads});
-          const double seconds = StepCost(steps[i].Count(
+          const Counts counts = (steps[i].Count(
               threading, static_cast<int>(used),
               std::max(tiling.kernel.shared_texels,
                        room.start + static_cast<int>(partials))));
-          if (seconds >= least) return;
+          const double seconds = StepCost(counts);
+          if (seconds >= least ||
+              (least < kNever && CodeSize(counts) > kLargestStep))
+            return;
           least = seconds;
           best = threading;
         });
@@ -135,43 +154,103 @@ std::vector<StepModel> Models(const Segment& segment, const Tiling& tiling) {
   return steps;
 }
 
-// Ranks every tile by a quick guess, and then threads the best of them with
-// care.
-void AddCandidates(const Segment& segment, Schedule outline, int effort,
-                   std::vector<Candidate>& found) {
+// A tile that is worth a closer look.
+struct Prospect {
+  double seconds;
+  const Segment* segment;
+  const Shape* tile;
+};
+
+void SortProspects(std::vector<Prospect>& prospects) {
+  std::stable_sort(prospects.begin(), prospects.end(),
+                   [](const Prospect& a, const Prospect& b) {
+                     return a.seconds < b.seconds;
+                   });
+}
+
+// Ranks all tiles roughly, and adds the best `count` with a quick guess at
+// their threads.
+void AddProspects(const Segment& segment, const std::vector<Shape>& tiles,
+                  int count, std::vector<Prospect>& found) {
   const DeviceInfo& device = segment.program->device;
-  const std::vector<Shape> tiles = Tiles(segment.shape(), device);
-  std::vector<std::pair<double, const Shape*>> ranked;
+  std::vector<Prospect> all;
+  Kernel boxes;
   for (const Shape& tile : tiles) {
-    const std::optional<Tiling> tiling = Tile(segment, tile);
+    if (InferBoxes(segment, tile, boxes))
+      all.push_back({RoughCost(segment, boxes), &segment, &tile});
+  }
+  SortProspects(all);
+  // The smallest tile comes last whatever its rank, since it is the likeliest
+  // to be legal.
+  for (Prospect& prospect : all) {
+    if (count <= 0 && prospect.tile != tiles.data()) continue;
+    const std::optional<Tiling> tiling = Tile(segment, *prospect.tile);
     if (!tiling) continue;
     const bool is_crowded =
         Elements(tiling->kernel.tiles) > int64_t{2} * device.compute_units;
     const int threads = std::min(device.max_threads, is_crowded ? 256 : 512);
-    ranked.emplace_back(Thread(segment, *tiling, Models(segment, *tiling),
-                               threads, Breadth::kNarrow)
-                            .seconds,
-                        &tile);
+    prospect.seconds = Thread(segment, *tiling, Models(segment, *tiling),
+                              threads, Breadth::kNarrow)
+                           .seconds;
+    found.push_back(prospect);
+    --count;
   }
-  std::sort(ranked.begin(), ranked.end());
-  for (const auto& [guess, tile] : ranked) {
-    const std::optional<Tiling> tiling = Tile(segment, *tile);
-    if (!tiling || effort <= 0) break;
-    const std::vector<StepModel> steps = Models(segment, *tiling);
-    const size_t before = found.size();
-    for (int threads = std::min(device.max_threads, 1024); threads >= 64;
-         threads /= 2) {
-      if (found.size() > before && found.back().schedule.threads <= threads)
-        continue;
-      Schedule schedule =
-          Thread(segment, *tiling, steps, threads, Breadth::kWide).schedule;
-      schedule.stages = outline.stages;
-      schedule.copies = outline.copies;
-      schedule.tile = *tile;
-      Offer(segment, std::move(schedule), found);
+}
+
+// Threads a tile with care, for up to `sizes` sizes of work group.
+void AddCandidates(const Prospect& prospect, int stages, int sizes,
+                   std::vector<Candidate>& found) {
+  const Segment& segment = *prospect.segment;
+  const DeviceInfo& device = segment.program->device;
+  const std::optional<Tiling> tiling = Tile(segment, *prospect.tile);
+  if (!tiling) return;
+  const std::vector<StepModel> steps = Models(segment, *tiling);
+  const bool is_crowded = Elements(tiling->kernel.tiles) > device.compute_units;
+  int threads = std::min(device.max_threads, sizes > 1    ? 1024
+                                             : is_crowded ? 256
+                                                          : 512);
+  for (; sizes > 0 && threads >= 64; --sizes) {
+    Schedule schedule =
+        Thread(segment, *tiling, steps, threads, Breadth::kWide).schedule;
+    schedule.stages = stages;
+    schedule.copies = static_cast<int>(steps.size()) > stages;
+    schedule.tile = *prospect.tile;
+    while (threads >= schedule.threads) threads /= 2;
+    Offer(segment, std::move(schedule), found);
+  }
+}
+
+struct Run {
+  int first;
+  int last;
+};
+
+// The best guess for each run of stages. Runs that are alike share one search.
+std::vector<std::optional<Candidate>> GuessEach(const Staged& program,
+                                                const std::vector<Run>& runs,
+                                                int effort) {
+  std::map<uint64_t, std::vector<size_t>> alike;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const std::optional<Segment> segment =
+        MakeSegment(program, runs[i].first, runs[i].last, false);
+    if (segment) alike[segment->hash].push_back(i);
+  }
+  std::vector<std::vector<size_t>> jobs;
+  jobs.reserve(alike.size());
+  for (auto& [hash, job] : alike) jobs.push_back(std::move(job));
+  std::vector<std::optional<Candidate>> guesses(runs.size());
+  ParallelFor(jobs.size(), jobs.size() > 4, [&](size_t job) {
+    std::vector<Candidate> ranked;
+    for (const size_t i : jobs[job]) {
+      if (ranked.empty() ||
+          !MakeKernel(program, runs[i].first, ranked[0].schedule)) {
+        ranked = RankSchedules(program, runs[i].first, runs[i].last, effort);
+      }
+      if (ranked.empty()) return;
+      guesses[i] = ranked[0];
     }
-    if (found.size() > before) --effort;
-  }
+  });
+  return guesses;
 }
 
 absl::Status NoKernel(const Staged& program, int stage) {
@@ -184,12 +263,21 @@ absl::Status NoKernel(const Staged& program, int stage) {
 
 std::vector<Candidate> RankSchedules(const Staged& program, int first, int last,
                                      int effort) {
+  const std::optional<Segment> plain = MakeSegment(program, first, last, false);
+  if (!plain) return {};
+  const std::optional<Segment> copying =
+      MakeSegment(program, first, last, true);
+  const std::vector<Shape> tiles = Tiles(plain->shape(), program.device);
+  std::vector<Prospect> prospects;
+  AddProspects(*plain, tiles, 2 + 4 * effort, prospects);
+  if (copying) AddProspects(*copying, tiles, 4 * effort, prospects);
+  SortProspects(prospects);
   std::vector<Candidate> found;
-  for (const bool copies : {false, true}) {
-    if (const std::optional<Segment> segment =
-            MakeSegment(program, first, last, copies)) {
-      AddCandidates(*segment, {last - first + 1, copies}, effort / 2, found);
-    }
+  for (const Prospect& prospect : prospects) {
+    AddCandidates(prospect, last - first + 1, effort > kGuessEffort ? 4 : 1,
+                  found);
+    const bool needs_one = found.empty() && first == last;
+    if (&prospect - prospects.data() + 1 >= effort && !needs_one) break;
   }
   return BestFirst(std::move(found));
 }
@@ -261,32 +349,18 @@ CandidateTable GuessSchedules(const Staged& program) {
            !MakeSegment(program, last - length + 1, last, false);
   };
   for (int length = 1; length <= kLongestSegment; ++length) {
-    std::map<uint64_t, std::vector<int>>
-        alike;  // The last stages of equal runs.
+    std::vector<Run> runs;
     for (int last = length - 1; last < stages; ++last) {
       if (length > 1 && !(is_promising(last, length - 1) &&
                           is_promising(last - 1, length - 1)))
         continue;
       table[last].resize(length);
-      if (const auto segment =
-              MakeSegment(program, last - length + 1, last, false)) {
-        alike[segment->hash].push_back(last);
-      }
+      runs.push_back({last - length + 1, last});
     }
-    std::vector<const std::vector<int>*> jobs;
-    jobs.reserve(alike.size());
-    for (const auto& [hash, lasts] : alike) jobs.push_back(&lasts);
-    ParallelFor(jobs.size(), jobs.size() > 4, [&](size_t job) {
-      std::vector<Candidate> ranked;
-      for (const int last : *jobs[job]) {
-        const int first = last - length + 1;
-        if (ranked.empty() || !MakeKernel(program, first, ranked[0].schedule)) {
-          ranked = RankSchedules(program, first, last, kDefaultEffort);
-        }
-        if (ranked.empty()) return;
-        table[last].back() = ranked[0];
-      }
-    });
+    std::vector<std::optional<Candidate>> guesses =
+        GuessEach(program, runs, kGuessEffort);
+    for (size_t i = 0; i < runs.size(); ++i)
+      table[runs[i].last].back() = std::move(guesses[i]);
   }
   return table;
 }
@@ -304,12 +378,24 @@ absl::StatusOr<Plan> GuessPlan(const Staged& program) {
   for (int i = 0; i < stages; ++i) {
     if (!table[i][0]) return NoKernel(program, i);
   }
-  return ShortestPath(stages, [&](int first, int last) {
+  Plan plan = ShortestPath(stages, [&](int first, int last) {
     const size_t index = last - first;
     return index < table[last].size() && table[last][index]
                ? &*table[last][index]
                : nullptr;
   });
+  std::vector<Run> runs;
+  for (const Schedule& schedule : plan) {
+    const int first = runs.empty() ? 0 : runs.back().last + 1;
+    runs.push_back({first, first + schedule.stages - 1});
+  }
+  std::vector<std::optional<Candidate>> better =
+      GuessEach(program, runs, kFinalEffort);
+  for (size_t i = 0; i < plan.size(); ++i) {
+    if (std::optional<Candidate>& candidate = better[i])
+      plan[i] = std::move(candidate->schedule);
+  }
+  return plan;
 }
 
 std::optional<Kernel> MakeKernel(const Staged& program, int first,

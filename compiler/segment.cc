@@ -18,6 +18,11 @@ bool IsRepeated(const Staged& program, int stage, const Read& read) {
                             Elements(program.graph[read.node].shape));
 }
 
+bool Reads(const StageReads& stage, int tensor) {
+  return std::any_of(stage.reads.begin(), stage.reads.end(),
+                     [&](const Read& read) { return read.tensor == tensor; });
+}
+
 Segment::Member CopyOf(const Staged& program, const Read& original) {
   const Shape& shape = program.graph[original.node].shape;
   Read read;
@@ -83,8 +88,18 @@ std::optional<Segment> MakeSegment(const Staged& program, int first, int last,
     const int self = static_cast<int>(members.size());
     Segment::Member member{
         index, stage.root, {std::shared_ptr<void>(), &reads}};
-    member.writes_tensor =
-        index == last || program.last_reader[stage.tensor] > last;
+    const bool is_whole = program.tensors[stage.tensor].node == stage.root;
+    const int last_reader = program.last_reader[stage.tensor];
+    // Only a whole value can be handed on, so the parts of one wait for a later
+    // kernel.
+    if (!is_whole && std::any_of(program.reads.begin() + index,
+                                 program.reads.begin() + last + 1,
+                                 [&](const StageReads& later) {
+                                   return Reads(later, stage.tensor);
+                                 })) {
+      return std::nullopt;
+    }
+    member.writes_tensor = last_reader < 0 || last_reader > last;
     segment.hash =
         MixHash(segment.hash, reads.hash + (member.writes_tensor ? 1 : 0));
     for (const Read& read : reads.reads) {
@@ -98,21 +113,22 @@ std::optional<Segment> MakeSegment(const Staged& program, int first, int last,
           (source.last_reader == self && source.read_by_last_epilogue);
       source.last_reader = self;
     }
-    if (member.writes_tensor)
+    if (member.writes_tensor && bound.insert(stage.tensor).second)
       segment.bindings.push_back({{stage.tensor}, true});
-    if (index < last && program.tensors[stage.tensor].node != stage.root)
-      return std::nullopt;
     member_of[stage.tensor] = self;
     members.push_back(std::move(member));
   }
   if (!constants.tensors.empty())
     segment.bindings.push_back(std::move(constants));
 
-  const bool is_chain =
-      std::all_of(members.begin(), members.end() - 1,
-                  [](const auto& member) { return member.last_reader >= 0; });
+  const bool share_a_grid =
+      std::all_of(members.begin(), members.end(), [&](const auto& member) {
+        return member.last_reader >= 0 ||
+               program.graph[member.node].shape.size() ==
+                   segment.shape().size();
+      });
   const bool has_copy = static_cast<int>(members.size()) > last - first + 1;
-  if (!is_chain || copies != has_copy || !FitsBindings(segment))
+  if (!share_a_grid || copies != has_copy || !FitsBindings(segment))
     return std::nullopt;
   return segment;
 }

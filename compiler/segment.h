@@ -35,10 +35,11 @@ struct Segment {
   }
 };
 
-// Stages `first` to `last`. With `copies`, each tensor that a reduction reads
-// many times is first copied into shared memory. There is no result if there is
-// no such tensor, if some stage does not lead to the last, or if the device has
-// too few bindings.
+// Stages `first` to `last`. Those that no later one reads are siblings of the
+// last, and are cut into as many tiles as it is. With `copies`, each tensor
+// that a reduction reads many times is first copied into shared memory. There
+// is no result if there is no such tensor, if siblings differ in rank, or if
+// the device has too few bindings.
 std::optional<Segment> MakeSegment(const Staged& program, int first, int last,
                                    bool copies);
 

@@ -1,8 +1,9 @@
 #include "compiler/stages.h"
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -23,6 +24,42 @@ bool IsReshape(const Graph& graph, const Node& node) {
   const Shape& source = graph[node.operands[0]].shape;
   return Elements(source) == Elements(node.shape) && !node.fill &&
          Flatten(node.coords, source) == Flatten(Axes(node.shape), node.shape);
+}
+
+// Depth first from the stages that nothing reads, so that chains stay together.
+// One of those that becomes ready goes at once, beside what it reads.
+std::vector<NodeId> RunOrder(
+    const std::map<NodeId, std::vector<NodeId>>& needs) {
+  std::map<NodeId, std::vector<NodeId>> readers;
+  std::map<NodeId, size_t> waiting;
+  for (const auto& [root, sources] : needs) {
+    waiting[root] = sources.size();
+    for (const NodeId source : sources) readers[source].push_back(root);
+  }
+  std::vector<NodeId> pending;
+  for (auto stage = needs.rbegin(); stage != needs.rend(); ++stage) {
+    if (readers[stage->first].empty()) pending.push_back(stage->first);
+  }
+  std::vector<NodeId> order;
+  std::set<NodeId> done;
+  while (!pending.empty()) {
+    const NodeId root = pending.back();
+    if (waiting[root] > 0) {
+      const std::vector<NodeId>& sources = needs.at(root);
+      const auto first =
+          pending.insert(pending.end(), sources.begin(), sources.end());
+      std::sort(first, pending.end(), std::greater<>());
+      continue;
+    }
+    pending.pop_back();
+    if (!done.insert(root).second) continue;
+    order.push_back(root);
+    for (const NodeId reader : readers[root]) {
+      if (--waiting[reader] == 0 && readers[reader].empty())
+        pending.push_back(reader);
+    }
+  }
+  return order;
 }
 
 class StageMaker {
@@ -151,7 +188,6 @@ class StageMaker {
     stage.destination = std::move(piece.destination);
   }
 
-  // Depth first from the outputs, so that chains stay together.
   void OrderStages() {
     std::vector<bool> is_stored(graph_.size());
     for (NodeId id = 0; id < graph_.size(); ++id) {
@@ -163,30 +199,18 @@ class StageMaker {
       roots_of[staged_.tensors[stage.tensor].node].push_back(root);
       reads[root] = Analyze(graph_, is_stored, stage);
     }
-    std::vector<bool> seen(graph_.size());
-    std::vector<std::pair<NodeId, bool>> pending;  // And whether it is ready.
-    const auto push = [&](const std::vector<NodeId>& nodes) {
-      const size_t before = pending.size();
-      for (const NodeId id : nodes) {
-        for (const NodeId root : roots_of[id])
-          pending.emplace_back(root, false);
+    std::map<NodeId, std::vector<NodeId>>
+        needs;  // The stages that a stage reads.
+    for (const auto& [root, stage] : reads) {
+      std::vector<NodeId>& own = needs[root];
+      for (const Read& read : stage.reads) {
+        own.insert(own.end(), roots_of[read.node].begin(),
+                   roots_of[read.node].end());
       }
-      std::sort(pending.rbegin(), pending.rend() - static_cast<int>(before));
-    };
-    push(graph_.outputs);
-    while (!pending.empty()) {
-      const auto [root, ready] = pending.back();
-      pending.pop_back();
-      if (ready) {
-        staged_.stages.push_back(std::move(stages_[root]));
-        staged_.reads.push_back(std::move(reads[root]));
-      } else if (!seen[root]) {
-        seen[root] = true;
-        pending.emplace_back(root, true);
-        std::vector<NodeId> sources;
-        for (const Read& read : reads[root].reads) sources.push_back(read.node);
-        push(sources);
-      }
+    }
+    for (const NodeId root : RunOrder(needs)) {
+      staged_.stages.push_back(std::move(stages_[root]));
+      staged_.reads.push_back(std::move(reads[root]));
     }
   }
 

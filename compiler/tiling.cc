@@ -205,12 +205,13 @@ Interval Follow(const Reach& reach, const std::vector<Interval>& box) {
           static_cast<int>(lo), extent};
 }
 
-std::optional<Tiling> Tile(const Segment& segment, const Shape& tile) {
+bool InferBoxes(const Segment& segment, const Shape& tile, Kernel& kernel) {
   const Graph& graph = segment.program->graph;
-  Tiling tiling;
-  Kernel& kernel = tiling.kernel;
-  for (const Segment::Member& member : segment.members) {
-    Step& step = kernel.steps.emplace_back();
+  kernel.steps.resize(segment.members.size());
+  kernel.tiles.clear();
+  for (size_t i = 0; i < kernel.steps.size(); ++i) {
+    const Segment::Member& member = segment.members[i];
+    Step& step = kernel.steps[i];
     step.stage = member.stage;
     step.node = member.node;
     step.writes_tensor = member.writes_tensor;
@@ -229,11 +230,21 @@ std::optional<Tiling> Tile(const Segment& segment, const Shape& tile) {
     Step& step = kernel.steps[i];
     const Shape& own = graph[step.node].shape;
     for (size_t axis = 0; axis < own.size(); ++axis) {
+      if (member.last_reader < 0 && i + 1 < kernel.steps.size()) {
+        const int size = RoundUp(CeilDiv(own[axis], kernel.tiles[axis]),
+                                 axis + 1 == own.size() ? 4 : 1);
+        step.box[axis] = {static_cast<int>(axis), size, 0, size};
+      }
       step.box[axis] = Settle(step.box[axis], own[axis], axis + 1 == own.size(),
                               member.stage < 0);
     }
     if (step.writes_tensor && !Covers(step.box, own, kernel.tiles))
-      return std::nullopt;
+      return false;
+    double bytes = 4;
+    for (const Interval& axis : step.box) bytes *= axis.extent;
+    if (member.last_reader >= 0 &&
+        bytes > segment.program->device.max_shared_bytes)
+      return false;
     for (size_t r = 0; r < member.sources.size(); ++r) {
       if (member.sources[r] < 0) continue;
       const Read& read = member.reads->reads[r];
@@ -246,7 +257,14 @@ std::optional<Tiling> Tile(const Segment& segment, const Shape& tile) {
       }
     }
   }
-  if (!PlaceInSharedMemory(segment, tiling)) return std::nullopt;
+  return true;
+}
+
+std::optional<Tiling> Tile(const Segment& segment, const Shape& tile) {
+  Tiling tiling;
+  if (!InferBoxes(segment, tile, tiling.kernel) ||
+      !PlaceInSharedMemory(segment, tiling))
+    return std::nullopt;
   return tiling;
 }
 

@@ -44,8 +44,12 @@ struct Tiling {
 // tile in even steps: only its extent holds then.
 Interval Follow(const Reach& reach, const std::vector<Interval>& box);
 
-// No result where shared memory is too small, or where a step that must write
-// its tensor would leave some of it out.
+// Sets the steps and tiles of `kernel`, whose memory it reuses. False where a
+// box is larger than shared memory, or where a step that must write its tensor
+// would leave some of it out.
+bool InferBoxes(const Segment& segment, const Shape& tile, Kernel& kernel);
+
+// The same, with the boxes placed in shared memory if they fit together.
 std::optional<Tiling> Tile(const Segment& segment, const Shape& tile);
 
 // How many threads a step keeps busy, each with one block and one share.

@@ -73,6 +73,31 @@ struct Executable::State {
     return absl::MakeConstSpan(pipeline->dispatches());
   }
 
+  // Calls `use` with dispatches whose ends are all in GPU memory. Those that
+  // cross to the host are replaced by copies.
+  template <typename T>
+  absl::StatusOr<T> WithResident(
+      absl::FunctionRef<absl::StatusOr<T>(absl::Span<const gl::Dispatch>)>
+          use) {
+    Ports resident(*device, *planned.program);
+    std::vector<std::shared_ptr<const gl::GlBuffer>> copies;
+    for (int port = 0; port < resident.size(); ++port) {
+      ASSIGN_OR_RETURN(gl::BufferRange range, ports->Find(port));
+      if (range.offset == 0 && range.bytes > 0) {
+        ASSIGN_OR_RETURN(const gl::GlBuffer original,
+                         gl::GlBuffer::Borrow(device->context(), range.id));
+        ASSIGN_OR_RETURN(copies.emplace_back(),
+                         device->pool().AcquireBuffer(range.bytes));
+        RETURN_IF_ERROR(original.CopyTo(*copies.back(), range.bytes));
+        range = copies.back()->range();
+      }
+      RETURN_IF_ERROR(resident.Bind(port, range.id, range.offset));
+    }
+    Pipeline linked = *pipeline;
+    RETURN_IF_ERROR(linked.Link(resident));
+    return use(linked.dispatches());
+  }
+
   int OutputPort(size_t index) const {
     return static_cast<int>(graph.inputs.size() + index);
   }
@@ -209,19 +234,23 @@ Summary Executable::Describe() const {
 }
 
 absl::StatusOr<double> Executable::TimeResident(int runs) {
-  ASSIGN_OR_RETURN(const auto dispatches, state_->Dispatches());
-  return TimeQueued(*state_->device, dispatches, runs);
+  return state_->WithResident<double>([&](auto dispatches) {
+    return TimeQueued(*state_->device, dispatches, runs);
+  });
 }
 
 absl::StatusOr<std::vector<double>> Executable::Profile(int runs) {
-  ASSIGN_OR_RETURN(const auto dispatches, state_->Dispatches());
-  ASSIGN_OR_RETURN(Stopwatch watch, Stopwatch::Create(*state_->device));
-  RETURN_IF_ERROR(watch.WarmUp(dispatches));
-  std::vector<double> seconds;
-  for (const gl::Dispatch& dispatch : dispatches) {
-    ASSIGN_OR_RETURN(seconds.emplace_back(), watch.Time(dispatch, runs));
-  }
-  return seconds;
+  using Times = std::vector<double>;
+  return state_->WithResident<Times>(
+      [&](auto dispatches) -> absl::StatusOr<Times> {
+        ASSIGN_OR_RETURN(Stopwatch watch, Stopwatch::Create(*state_->device));
+        RETURN_IF_ERROR(watch.WarmUp(dispatches));
+        Times seconds;
+        for (const gl::Dispatch& dispatch : dispatches) {
+          ASSIGN_OR_RETURN(seconds.emplace_back(), watch.Time(dispatch, runs));
+        }
+        return seconds;
+      });
 }
 
 absl::StatusOr<TuneResult> Executable::Tune(

@@ -87,7 +87,7 @@ class Executable {
 
   Summary Describe() const;
 
-  // The next two run on whatever the inputs last held, and write the outputs.
+  // The next two run on copies of whatever the inputs last held.
 
   // Seconds for each of `runs` queued runs whose ends stay on the GPU.
   absl::StatusOr<double> TimeResident(int runs);

@@ -225,6 +225,7 @@ TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
             holds&& kinds.insert(kind).second;
           };
           note(step.stage < 0, "copy");
+          note(step.shared < 0 && &step != &kernel.steps.back(), "sibling");
           note(step.halo.has_value(), "halo");
           note(step.shared >= 0 && step.writes_tensor, "handed on and written");
           note(step.partials >= 0 && !step.partials_overlap, "split");
@@ -235,7 +236,7 @@ TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
       }
     }
   }
-  EXPECT_THAT(kinds, testing::SizeIs(7));
+  EXPECT_THAT(kinds, testing::SizeIs(8));
 }
 
 TEST(ExecutableTest, FusesChainsAndWritesConcatenationsInPlace) {
@@ -248,7 +249,7 @@ TEST(ExecutableTest, FusesChainsAndWritesConcatenationsInPlace) {
   EXPECT_LE(kernels(Residuals), 3);
   EXPECT_LE(kernels(SqueezeAndExcite), 3);
   EXPECT_EQ(kernels(Attention), 1);
-  EXPECT_LE(kernels(Heads), 5);
+  EXPECT_LE(kernels(Heads), 2);
 }
 
 TEST(ExecutableTest, HalfPrecisionKeepsLargeSums) {

@@ -50,7 +50,7 @@ absl::StatusOr<Peaks> MeasurePeaks(const std::shared_ptr<Device>& device) {
     RETURN_IF_ERROR(watch.WarmUp({probe}));
     ASSIGN_OR_RETURN(seconds.emplace_back(), watch.Time(probe, 8));
   }
-  return Peaks{watch.canary_seconds(),
+  return Peaks{watch.empty_seconds(),
                2.0 * static_cast<double>(bytes) / seconds[1],
                64.0 * turns * kThreads * groups / seconds[0]};
 }

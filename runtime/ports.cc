@@ -62,7 +62,9 @@ absl::Status Ports::Bind(int port, uint32_t id, int64_t offset) {
   }
   if (!status.ok())
     return {status.code(), Refuse(port, status.message()).message()};
-  ports_[port].bound = {id, offset, tensor.bytes()};
+  ports_[port].bound = {
+      id, offset,
+      tensor.storage.memory == Memory::kBuffer ? tensor.bytes() : 0};
   return status;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <string>
+#include <utility>
 
 #include "absl/strings/substitute.h"
 #include "common/status_macros.h"
@@ -11,12 +12,16 @@
 namespace glinfer {
 namespace {
 
-constexpr char kCanary[] = R"(#version 310 es
+constexpr char kProbe[] = R"(#version 310 es
 layout(local_size_x = 1) in;
-layout(std430, binding = 0) buffer Block { uint count; };
-void main() { count = $0u; })";
+layout(std430, binding = 0) buffer Block { uint value; };
+void main() {
+  uint x = gl_WorkGroupID.x;
+  for (int i = 0; i < $0; ++i) x = x * x + 12345u;
+  value = x;
+})";
+constexpr int kCanaryTurns = 16384;
 
-constexpr int kCanaryRuns = 8;
 // A slow kernel is run less often, to take about this long.
 constexpr double kSecondsForOneKernel = 2e-3;
 
@@ -45,81 +50,78 @@ absl::StatusOr<double> TimeQueued(Device& device,
 absl::StatusOr<Stopwatch> Stopwatch::Create(Device& device) {
   Stopwatch watch(device);
   ASSIGN_OR_RETURN(watch.buffer_, device.pool().AcquireBuffer(16));
-  for (auto& compiled : device.Compile(
-           {absl::Substitute(kCanary, 0), absl::Substitute(kCanary, 1)})) {
+  for (auto& compiled :
+       device.Compile({absl::Substitute(kProbe, 0), absl::Substitute(kProbe, 1),
+                       absl::Substitute(kProbe, kCanaryTurns)})) {
     ASSIGN_OR_RETURN(watch.programs_.emplace_back(), std::move(compiled));
-    gl::Dispatch& canary = watch.canaries_.emplace_back();
-    canary.program = watch.programs_.back()->id();
-    canary.buffers = {watch.buffer_->range()};
+    gl::Dispatch& probe = watch.probes_.emplace_back();
+    probe.program = watch.programs_.back()->id();
+    probe.buffers = {watch.buffer_->range()};
   }
   return watch;
 }
 
-absl::StatusOr<double> Stopwatch::Alternate(const gl::Dispatch& dispatch,
-                                            int runs) {
+absl::StatusOr<Stopwatch::Reading> Stopwatch::Alternate(
+    const gl::Dispatch& dispatch, int runs) {
   std::vector<gl::Dispatch> chain;
   for (int i = 0; i < runs; ++i) {
-    chain.insert(chain.end(), {dispatch, canaries_[0]});
+    chain.insert(chain.end(), {dispatch, probes_[0]});
     chain[chain.size() - 2].barrier = true;
   }
+  // The first canaries give the host a lead, so that the GPU never waits for
+  // it.
+  const std::vector<gl::Dispatch> lead = {probes_[2], probes_[2], probes_[2],
+                                          dispatch};
+  const std::vector<gl::Dispatch> canary = {probes_[2]};
   gl::Context& context = device_->context();
-  return context.Make<double>([&]() -> absl::StatusOr<double> {
-    // The first chain gives the host a lead, so that the GPU never waits for
-    // it.
-    gl::GlTimer timer(context);
-    RETURN_IF_ERROR(gl::Submit(context, chain));
-    RETURN_IF_ERROR(timer.Mark());
-    RETURN_IF_ERROR(gl::Submit(context, chain));
-    RETURN_IF_ERROR(timer.Mark());
-    ASSIGN_OR_RETURN(const std::vector<double> seconds, timer.TakeIntervals());
-    return seconds[0] / runs;
-  });
-}
-
-absl::StatusOr<double> Stopwatch::TimeCanary() {
-  ASSIGN_OR_RETURN(const double pair, Alternate(canaries_[1], kCanaryRuns));
-  fastest_ = std::min(fastest_, pair / 2);
-  return pair / 2;
+  gl::GlTimer timer(context);
+  RETURN_IF_ERROR(context.Run([&] {
+    for (const auto* part : {&lead, &canary, &std::as_const(chain), &canary}) {
+      RETURN_IF_ERROR(gl::Submit(context, *part));
+      RETURN_IF_ERROR(timer.Mark());
+    }
+    return absl::OkStatus();
+  }));
+  ASSIGN_OR_RETURN(const std::vector<double> seconds, timer.TakeIntervals());
+  const double now = std::min(seconds[0], seconds[2]);
+  fastest_canary_ = std::min(fastest_canary_, now);
+  // Below this, the canary's own noise is larger than the clock's drift.
+  constexpr double kNoise = 1.2;
+  const bool is_slow =
+      now > fastest_canary_ * kNoise && !device_->info().software;
+  return Reading{now,
+                 seconds[1] / runs * (is_slow ? fastest_canary_ / now : 1)};
 }
 
 absl::Status Stopwatch::WarmUp(absl::Span<const gl::Dispatch> dispatches) {
-  constexpr double kPatience = 0.03;
-  constexpr double kLongest = 0.5;
-  const double start = Now();
-  const double known = fastest_;
-  double best = 1;
-  for (double gained = start;
-       Now() < std::min(gained + kPatience, start + kLongest);) {
-    RETURN_IF_ERROR(
-        TimeQueued(*device_, dispatches, device_->info().software ? 1 : 8)
-            .status());
-    ASSIGN_OR_RETURN(const double canary, TimeCanary());
-    if (known < 1 && canary < known * 1.05) break;
-    if (canary < best * 0.95 || (known < 1 && !device_->info().software))
-      gained = Now();
-    best = std::min(best, canary);
-  }
+  constexpr double kPatience = 0.05;
+  const bool has_clock = !device_->info().software;
+  const double known = fastest_canary_;
+  double best = INFINITY;
+  double pair = empty_seconds_ > 0 ? 2 * empty_seconds_ : INFINITY;
+  double gained = Now();
+  do {
+    if (has_clock)
+      RETURN_IF_ERROR(TimeQueued(*device_, dispatches, 8).status());
+    ASSIGN_OR_RETURN(const Reading reading, Alternate(probes_[1], 12));
+    pair = std::min(pair, reading.pair);
+    if (reading.canary < best * 0.95) gained = Now();
+    best = std::min(best, reading.canary);
+  } while (has_clock && (std::isinf(known) || best > known * 1.05) &&
+           Now() < gained + kPatience);
+  empty_seconds_ = pair / 2;
   return absl::OkStatus();
 }
 
 absl::StatusOr<double> Stopwatch::Time(const gl::Dispatch& dispatch, int runs) {
-  // Some drivers finish compiling at the first dispatch.
-  ASSIGN_OR_RETURN(double pair, Alternate(dispatch, 1));
-  runs = static_cast<int>(std::min<double>(runs, kSecondsForOneKernel / pair));
-  ASSIGN_OR_RETURN(double canary, TimeCanary());
+  ASSIGN_OR_RETURN(Reading best, Alternate(dispatch, 1));
+  runs = static_cast<int>(
+      std::min<double>(runs, kSecondsForOneKernel / best.pair));
   for (int trial = 0; trial < 2 && runs > 1; ++trial) {
-    ASSIGN_OR_RETURN(const double again, Alternate(dispatch, runs));
-    pair = trial == 0 ? again : std::min(pair, again);
+    ASSIGN_OR_RETURN(const Reading again, Alternate(dispatch, runs));
+    if (trial == 0 || again.pair < best.pair) best = again;
   }
-  ASSIGN_OR_RETURN(const double after, TimeCanary());
-  canary = std::min(canary, after);
-  // Within this much, the canary's own noise is larger than the clock's drift.
-  constexpr double kNoise = 1.15;
-  const double slowdown =
-      canary > fastest_ * kNoise && !device_->info().software
-          ? canary / fastest_
-          : 1;
-  return std::max(pair / slowdown - fastest_, fastest_ / 2);
+  return std::max(best.pair - empty_seconds_, empty_seconds_);
 }
 
 }  // namespace glinfer

@@ -3,6 +3,7 @@
 #ifndef GLINFER_RUNTIME_STOPWATCH_H_
 #define GLINFER_RUNTIME_STOPWATCH_H_
 
+#include <cmath>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -21,8 +22,8 @@ absl::StatusOr<double> TimeQueued(Device& device,
                                   int runs);
 
 // Drivers lower the clock under light load, as while shaders compile. So each
-// kernel is timed beside a canary, which does nothing, and the result is scaled
-// to the fastest that the canary has been seen to run.
+// kernel is timed beside a canary, a long chain of arithmetic in one thread,
+// and the result is scaled to the fastest that the canary has been seen to run.
 class Stopwatch {
  public:
   static absl::StatusOr<Stopwatch> Create(Device& device);
@@ -31,24 +32,27 @@ class Stopwatch {
   absl::Status WarmUp(absl::Span<const gl::Dispatch> dispatches);
 
   // Seconds that `dispatch` adds to a chain of other programs, over at most
-  // `runs` runs. The canary comes between them, as another layer would.
+  // `runs` runs. An empty dispatch comes between them, as another layer would.
   absl::StatusOr<double> Time(const gl::Dispatch& dispatch, int runs);
 
-  // The least seconds that one canary has taken.
-  double canary_seconds() const { return fastest_; }
+  // Seconds for one dispatch that does nothing, as of the last WarmUp.
+  double empty_seconds() const { return empty_seconds_; }
 
  private:
   explicit Stopwatch(Device& device) : device_(&device) {}
 
-  // Seconds for each pair of dispatches.
-  absl::StatusOr<double> Alternate(const gl::Dispatch& dispatch, int runs);
-  absl::StatusOr<double> TimeCanary();
+  struct Reading {
+    double canary;
+    double pair;  // Of the dispatch and an empty one, at the fastest clock.
+  };
+  absl::StatusOr<Reading> Alternate(const gl::Dispatch& dispatch, int runs);
 
   Device* device_;
   std::vector<Device::Program> programs_;
   std::shared_ptr<const gl::GlBuffer> buffer_;
-  std::vector<gl::Dispatch> canaries_;
-  double fastest_ = 1;
+  std::vector<gl::Dispatch> probes_;  // Two empty ones, and the canary.
+  double fastest_canary_ = INFINITY;
+  double empty_seconds_ = 0;
 };
 
 }  // namespace glinfer

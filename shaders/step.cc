@@ -43,8 +43,8 @@ class StepWriter : StepSite {
     } else {
       ForEach(Elements(items_), [&](const Index& item) { WriteItem(item); });
     }
+    if (&step != &kernel.steps.back()) code_.Line(kBarrier);
     if (step.shared < 0) return;
-    code_.Line(kBarrier);
     values_.AddShared(step, origin_,
                       Array::Shared(node_.type, kernel.shared_texels));
   }
