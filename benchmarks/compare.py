@@ -91,7 +91,7 @@ class Benchmark:
         with contextlib.ExitStack() as stack:
             with clock.held():
                 running = self._start_all(path, stack)
-                samples = collections.defaultdict(list)
+                samples: dict[str, list[float]] = collections.defaultdict(list)
                 for _ in range(ROUNDS):
                     for entry, worker in running:
                         for mode, name in entry.names.items():

@@ -43,6 +43,7 @@ class Started:
 
 # The state of a worker process: how to run its model once, in each mode.
 _modes: dict[str, Callable[[], Any]] = {}
+_kept: list[Array] = []  # Arrays that a mode knows only by their addresses.
 
 
 def _start_interpreter(model: bytes, inputs: Sequence[Array], **arguments: Any) -> Started:
@@ -79,8 +80,8 @@ def start_api(model: bytes, inputs: Sequence[Array], options: Mapping[str, str])
     sources, targets = engines.addresses(inputs), engines.addresses(results)
     for i, array in enumerate(inputs):
         ctypes.memmove(engines.checked(api.glinfer_model_input_memory(gpu.pointer, i)), sources[i], array.nbytes)
-    # The default argument keeps alive the arrays that the addresses point into.
-    _modes["host"] = lambda _=(inputs, results): engines.checked(api.glinfer_model_run(gpu.pointer, sources, targets))
+    _kept.extend([*inputs, *results])
+    _modes["host"] = lambda: engines.checked(api.glinfer_model_run(gpu.pointer, sources, targets))
     _modes["lent"] = lambda: engines.checked(api.glinfer_model_run(gpu.pointer, None, None))
     timed = ctypes.c_double()
 
