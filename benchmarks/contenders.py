@@ -121,10 +121,15 @@ def start_litert_gpu(model: bytes, inputs: Sequence[Array], half: bool) -> Start
 
 
 def describe_device(model: bytes) -> dict[str, Any]:
-    """Returns the name of the GPU, and what one dependent dispatch costs."""
-    gpu, api, seconds = engines.Standalone(model), engines.c_api(), ctypes.c_double()
-    engines.checked(api.glinfer_model_time_dispatch(gpu.pointer, ctypes.byref(seconds)))
-    return {"device": api.glinfer_model_device_name(gpu.pointer).decode(), "dispatch_us": seconds.value * 1e6}
+    """Returns the name of the GPU, and what it can do at best."""
+    gpu, api, peaks = engines.Standalone(model), engines.c_api(), (ctypes.c_double * 3)()
+    engines.checked(api.glinfer_model_peaks(gpu.pointer, peaks))
+    return {
+        "device": api.glinfer_model_device_name(gpu.pointer).decode(),
+        "dispatch_us": peaks[0] * 1e6,
+        "gb_per_s": peaks[1] / 1e9,
+        "gflop_per_s": peaks[2] / 1e9,
+    }
 
 
 def _sample(mode: str, seconds: float, period: float) -> list[float]:

@@ -284,10 +284,29 @@ int glinfer_model_time_resident(GlinferModel* model, int runs,
   });
 }
 
-int glinfer_model_time_dispatch(GlinferModel* model, double* seconds) {
-  return Try({model, seconds}, [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const Peaks peaks, MeasurePeaks(model->model.device()));
-    *seconds = peaks.dispatch_seconds;
+int glinfer_model_profile(GlinferModel* model, int runs,
+                          void (*each)(void*, const char*, const char*, double),
+                          void* user) {
+  return Try({model, reinterpret_cast<void*>(each)}, [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(Executable* const executable, model->model.executable());
+    const std::vector<KernelInfo> kernels = executable->Describe().kernels;
+    std::vector<double> seconds(kernels.size());
+    if (runs > 0) {
+      ASSIGN_OR_RETURN(seconds, executable->Profile(runs));
+    }
+    for (size_t i = 0; i < kernels.size(); ++i) {
+      each(user, kernels[i].name.c_str(), kernels[i].schedule.c_str(),
+           seconds[i]);
+    }
+    return absl::OkStatus();
+  });
+}
+
+int glinfer_model_peaks(GlinferModel* model, GlinferPeaks* peaks) {
+  return Try({model, peaks}, [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const Peaks measured, MeasurePeaks(model->model.device()));
+    *peaks = {measured.dispatch_seconds, measured.bytes_per_second,
+              measured.flops_per_second};
     return absl::OkStatus();
   });
 }

@@ -191,9 +191,20 @@ GLINFER_API int glinfer_model_summary(GlinferModel* model,
 /* The seconds for each of `runs` queued runs whose data stays on the GPU. */
 GLINFER_API int glinfer_model_time_resident(GlinferModel* model, int runs,
                                             double* seconds);
-/* The seconds that the device takes for a dependent dispatch of nothing. */
-GLINFER_API int glinfer_model_time_dispatch(GlinferModel* model,
-                                            double* seconds);
+/* Calls `each` for every kernel, in order, with its seconds over `runs` runs,
+ * or with no runs zero. The strings last for the call. */
+GLINFER_API int glinfer_model_profile(GlinferModel* model, int runs,
+                                      void (*each)(void* user, const char* name,
+                                                   const char* schedule,
+                                                   double seconds),
+                                      void* user);
+
+/* What the device can do at best. See runtime/peaks.h. */
+typedef struct {
+  double dispatch_seconds, bytes_per_second, flops_per_second;
+} GlinferPeaks;
+
+GLINFER_API int glinfer_model_peaks(GlinferModel* model, GlinferPeaks* peaks);
 
 #ifdef __cplusplus
 }
