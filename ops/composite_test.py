@@ -4,7 +4,7 @@ import pytest
 
 from testing import engines
 from testing.net import Net
-from testing.oracle import check_net
+from testing.oracle import assert_close, check_net
 from testing.tensors import const, f32
 
 
@@ -42,3 +42,13 @@ def test_recursion_is_refused():
     model = net.build(*call(net, net, [f32(3)]))
     with pytest.raises(RuntimeError, match="limited to 8 levels"):
         engines.Standalone(model)(net.sample_inputs())
+
+
+def test_the_delegate_takes_the_decomposition():
+    net = Net()
+    model = net.build(*call(net, rms_norm(net), [f32(3, 5), f32(5).const()], 2))
+    delegate, inputs = engines.Delegate(small_partitions=1), net.sample_inputs()
+    actual = engines.Delegated(model, delegate)(inputs)
+    assert delegate.nodes == 5
+    for ours, theirs in zip(actual, engines.Cpu(model)(inputs), strict=True):
+        assert_close(ours, theirs)

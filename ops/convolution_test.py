@@ -158,3 +158,8 @@ def test_refusals():
     check_refused("does not fit 4 channels", "CONV_2D", [f32(1, 5, 5, 4), f32(2, 3, 3, 3)])
     check_refused("stride 0", "CONV_2D", [f32(1, 5, 5, 3), f32(2, 3, 3, 3)], stride_w=0)
     check_refused("rank 4", "CONV_2D", [f32(5, 5, 3), f32(2, 3, 3, 3)])
+
+
+def test_empty_batch():
+    nothing = np.zeros((0, 5, 7, 4), np.float32)
+    check("CONV_2D", [f32(0, 5, 7, 3), f32(4, 3, 3, 3).const(), f32(4).const()], oracle=lambda _: [nothing])

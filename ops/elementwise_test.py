@@ -207,3 +207,12 @@ def test_select_ignores_the_other_side():
 @each("kind", [f32, i32])
 def test_bucketize(kind):
     check("BUCKETIZE", [kind(5, 7, lo=-3, hi=9)], out=i32(), boundaries=[-1, 0, 0.5, 2, 2, 7])
+
+
+def test_uint8_activations():
+    x = u8(256, scale=0.05, zero=110).holding(range(256))
+    for op in ("HARD_SWISH", "RELU6", "GELU"):
+        check(op, [x], out=u8(scale=0.03, zero=20))
+    check("PRELU", [x, u8(256, scale=0.01, zero=100).const()], out=u8(scale=0.06, zero=128))
+    check("LOGISTIC", [x], out=u8(scale=1 / 256))
+    check("TANH", [x], out=u8(scale=1 / 128, zero=128))

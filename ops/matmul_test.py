@@ -88,3 +88,7 @@ def test_int32_sums_are_exact():
 def test_mismatch_is_refused():
     check_refused("cannot multiply", "BATCH_MATMUL", [f32(2, 3), f32(1, 3)])
     check_refused("do not fit", "FULLY_CONNECTED", [f32(2, 3), f32(5, 4)], version=1)
+
+
+def test_empty_sum():
+    check("BATCH_MATMUL", [f32(3, 0), f32(0, 5)], oracle=lambda inputs: [inputs[0] @ inputs[1]])

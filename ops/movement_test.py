@@ -65,3 +65,8 @@ def test_space_and_batch():
     check("SPACE_TO_BATCH_ND", [i8(1, 5, 4, scale=0.1, zero=9), const([3]), const([[2, 2]])])
     check("BATCH_TO_SPACE_ND", [f32(12, 3, 3, 5), const([2, 3]), const([[1, 0], [0, 2]])])
     check("BATCH_TO_SPACE_ND", [i16(6, 3, 1), const([3]), const([[2, 1]])])
+
+
+def test_transpose_of_rank_8():
+    order = [7, 2, 0, 5, 1, 6, 4, 3]
+    check("TRANSPOSE", [f32(2, 3, 2, 1, 3, 2, 2, 5), const(order)], oracle=lambda inputs: [inputs[0].transpose(order)])

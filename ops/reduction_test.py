@@ -119,3 +119,20 @@ def test_layer_norm_with_a_tiny_epsilon():
 def test_refusals():
     check_refused("axis 2 is out of range", "SUM", [f32(2, 3), const([2])])
     check_refused("depends on data", "SUM", [f32(2, 3), i32(1, lo=0, hi=0)])
+
+
+def test_rank_8():
+    def oracle(inputs):
+        return [inputs[0].max(axis=(1, 4, 7))]
+
+    check("REDUCE_MAX", [f32(2, 3, 1, 2, 3, 2, 1, 5), const([1, 4, 7])], oracle=oracle)
+
+
+@each("kind, scale", [(i8, 0.01), (i16, 0.00004)])
+def test_quantized_product(kind, scale):
+    check("REDUCE_PROD", [kind(7, 3, 5, scale=scale), const([1])], out=kind(scale=2 * scale))
+
+
+def test_uint8_normalisations():
+    check("L2_NORMALIZATION", [u8(7, 9, scale=0.1, zero=120)], out=u8(scale=1 / 128, zero=128))
+    check("LOG_SOFTMAX", [u8(7, 11, scale=0.03, zero=9)], out=u8(scale=1 / 16, zero=255))
