@@ -48,7 +48,7 @@ def test_the_delegate_takes_the_decomposition():
     net = Net()
     model = net.build(*call(net, rms_norm(net), [f32(3, 5), f32(5).const()], 2))
     delegate, inputs = engines.Delegate(small_partitions=1), net.sample_inputs()
-    actual = engines.Delegated(model, delegate)(inputs)
+    gpu = engines.Delegated(model, delegate)
     assert delegate.nodes == 5
-    for ours, theirs in zip(actual, engines.Cpu(model)(inputs), strict=True):
+    for ours, theirs in zip(gpu(inputs), engines.Cpu(model)(inputs), strict=True):
         assert_close(ours, theirs)

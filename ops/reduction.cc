@@ -22,8 +22,10 @@ Value Fold(OpContext& op, F fold, Value x) {
 // Fold, with a check that an int64 sum or product does not wrap around.
 Value CheckedFold(OpContext& op, F fold, Value x) {
   const Value y = Fold(op, fold, x);
-  if (op.output().type == TensorType::kInt64 &&
-      (fold == F::kAdd || fold == F::kMul)) {
+  // The greatest of no numbers is the least int64, which does not fit either.
+  const bool may_not_fit =
+      fold == F::kAdd || fold == F::kMul || Elements(x.shape()) == 0;
+  if (op.output().type == TensorType::kInt64 && may_not_fit) {
     op.CheckNoWrap(y, Fold(op, fold, op.g.Cast(x, DType::kFloat32)));
   }
   return y;

@@ -118,6 +118,7 @@ def test_layer_norm_with_a_tiny_epsilon():
 
 def test_refusals():
     check_refused("axis 2 is out of range", "SUM", [f32(2, 3), const([2])])
+    check_refused("32 bits", "REDUCE_MAX", [i64(2, 0), const([1])])
     check_refused("depends on data", "SUM", [f32(2, 3), i32(1, lo=0, hi=0)])
 
 
