@@ -6,6 +6,8 @@
 #include <limits>
 #include <map>
 #include <numeric>
+#include <string>
+#include <utility>
 
 #include "common/parallel.h"
 #include "compiler/cost.h"
@@ -68,9 +70,12 @@ Explorer::Explorer(const Staged& program, const Plan& plan)
 
 double Explorer::Estimate(const Group& group) const {
   if (group.best) return group.best->seconds;
-  return group.untried.empty() && group.is_ranked
-             ? kNever
-             : group.guess * measured_ / guessed_;
+  if (group.untried.empty() && group.is_ranked) return kNever;
+  // A kind of kernel that was never timed is taken to be fast, so that it will
+  // be.
+  const Scale& scale = scales_[group.stages > 1 ? 1 : 0];
+  return group.guess *
+         (scale.guessed > 0 ? scale.measured / scale.guessed : 0.1);
 }
 
 std::vector<double> Explorer::Promise() const {
@@ -130,7 +135,7 @@ std::optional<Explorer::Trial> Explorer::Take(int index) {
 
 std::vector<Explorer::Trial> Explorer::Propose(int count) {
   std::vector<int> chosen = std::exchange(unmeasured_, {});
-  if (chosen.empty() && guessed_ > 0) {
+  if (chosen.empty()) {
     const std::vector<double> promise = Promise();
     for (int i = 0; i < static_cast<int>(groups_.size()); ++i) {
       if (promise[i] > 0) chosen.push_back(i);
@@ -141,11 +146,24 @@ std::vector<Explorer::Trial> Explorer::Propose(int count) {
   }
   ParallelFor(chosen.size(), true, [&](size_t i) {
     Group& group = groups_[chosen[i]];
-    if (!group.untried.empty() || group.is_ranked) return;
-    group.untried = RankSchedules(program_, group.firsts[0],
-                                  group.firsts[0] + group.stages - 1, kEffort);
-    std::reverse(group.untried.begin(), group.untried.end());
-    group.is_ranked = true;
+    const int first = group.firsts[0];
+    if (group.untried.empty() && !group.is_ranked) {
+      group.untried =
+          RankSchedules(program_, first, first + group.stages - 1, kEffort);
+      std::reverse(group.untried.begin(), group.untried.end());
+      group.is_ranked = true;
+    }
+    // Every other trial changes one step of the best so far.
+    if (!group.best || group.tried.size() < 4 || group.tried.size() % 2 == 1)
+      return;
+    for (Candidate& near :
+         RankNeighbours(program_, first, group.best->schedule)) {
+      if (std::count(group.tried.begin(), group.tried.end(),
+                     HashOf(near.schedule)) > 0)
+        continue;
+      group.untried.push_back(std::move(near));
+      break;
+    }
   });
   std::vector<Trial> trials;
   for (const int index : chosen) {
@@ -158,8 +176,9 @@ std::vector<Explorer::Trial> Explorer::Propose(int count) {
 void Explorer::Record(const Trial& trial, double seconds) {
   Group& group = groups_[trial.group];
   if (!group.best) {
-    measured_ += seconds;
-    guessed_ += trial.candidate.seconds;
+    Scale& scale = scales_[group.stages > 1 ? 1 : 0];
+    scale.measured += seconds;
+    scale.guessed += trial.candidate.seconds;
   } else if (group.best->seconds <= seconds) {
     return;
   }

@@ -8,6 +8,7 @@
 #ifndef GLINFER_COMPILER_EXPLORER_H_
 #define GLINFER_COMPILER_EXPLORER_H_
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -56,9 +57,13 @@ class Explorer {
   std::vector<Group> groups_;
   std::vector<std::vector<int>> group_at_;  // [last][stages - 1], or -1.
   std::vector<int> unmeasured_;             // The groups of the first plan.
-  double measured_ =
-      0;  // Sums over first trials, whose ratio scales the model.
-  double guessed_ = 0;
+  // Sums over first trials, whose ratio scales the model to this device: for
+  // single stages, and for fused ones.
+  struct Scale {
+    double measured = 0;
+    double guessed = 0;
+  };
+  std::array<Scale, 2> scales_;
 };
 
 }  // namespace glinfer::compiler

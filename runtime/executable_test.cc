@@ -4,118 +4,17 @@
 #include <cstdlib>
 #include <set>
 
-#include "common/builder.h"
 #include "common/evaluate.h"
 #include "gl/test_util.h"
 #include "runtime/stored_plan.h"
 #include "runtime/tuner.h"
 #include "shaders/emit.h"
+#include "testing/sample_graphs.h"
 
 namespace glinfer {
 namespace {
 
 using gl::Must;
-constexpr DType kFloat = DType::kFloat32;
-
-std::vector<double> Noise(DType type, int64_t count) {
-  std::minstd_rand random(count);
-  std::vector<double> values(count);
-  for (double& x : values) {
-    x = static_cast<double>(random() % 201) - 100;
-    x = Convert(IsFloat(type) ? x / 100 : x, type);
-  }
-  return values;
-}
-
-Value Weights(Builder& g, const Shape& shape, DType type = kFloat) {
-  return g.Cast(g.Constant(type, shape, Noise(type, Elements(shape))), kFloat);
-}
-
-// With `channels` of 0 it is depthwise.
-Value Convolve(Value x, int size, int stride, int channels,
-               DType type = kFloat) {
-  Builder& g = x.builder();
-  const auto [n, h, w, depth] = x.dims<4>();
-  const int out = channels == 0 ? depth : channels;
-  const int in = channels == 0 ? 1 : depth;
-  const Shape all = {n, CeilDiv(h, stride), CeilDiv(w, stride), out, size, size,
-                     in};
-  const Coords i = Axes(all);
-  const Value window =
-      g.View(x, all,
-             {i[0], i[1] * stride + i[4] - size / 2,
-              i[2] * stride + i[5] - size / 2, channels == 0 ? i[3] : i[6]},
-             0);
-  const Value filter = g.View(Weights(g, {out, size, size, in}, type), all,
-                              {i[3], i[4], i[5], i[6]});
-  return Max(g.Contract(window, filter, 3) * (1.0 / size / std::sqrt(in)) +
-                 Weights(g, {out}),
-             -0.5);
-}
-
-Value Softmax(Value x) {
-  Builder& g = x.builder();
-  const Value e =
-      Apply(Function::kExp, {x - g.Reduce(Function::kMax, x, {-1}, true)});
-  return e / g.Reduce(Function::kAdd, e, {-1}, true);
-}
-
-void Residuals(Builder& g) {
-  const Value x = Convolve(g.Input(kFloat, {1, 19, 22, 3}), 3, 2, 12);
-  const Value y =
-      x + Convolve(Convolve(Convolve(x, 1, 1, 22), 3, 1, 0), 1, 1, 12);
-  g.Output(Convolve(Convolve(y, 5, 2, 0), 1, 1, 5));
-  g.Output(y);
-}
-
-void SqueezeAndExcite(Builder& g) {
-  const Value x = Convolve(g.Input(kFloat, {2, 33, 35, 8}), 3, 1, 0);
-  const Value mean = g.Reduce(Function::kAdd, x, {1, 2}, true) / 1155;
-  const Value gate = Convolve(Convolve(mean, 1, 1, 6), 1, 1, 8);
-  g.Output(Convolve(x * Apply(Function::kLogistic, {gate}), 1, 1, 1));
-}
-
-void Attention(Builder& g) {
-  const Value q = g.Input(kFloat, {2, 13, 1, 8});
-  const Value k = g.Input(kFloat, {2, 1, 17, 8});
-  const Value v = g.Transpose(g.Input(kFloat, {2, 1, 17, 12}), {0, 1, 3, 2});
-  g.Output(g.Contract(g.Reshape(Softmax(g.Contract(q, k, 1)), {2, 13, 1, 17}),
-                      v, 1));
-}
-
-void Heads(Builder& g) {
-  const Value x = g.Input(kFloat, {1, 6, 6, 16});
-  const Value wide =
-      g.Concat({Convolve(x, 3, 1, 8), x, Convolve(x, 1, 1, 7)}, 3);
-  g.Output(g.Concat({g.Reshape(Convolve(wide, 1, 1, 6), {1, 72, 3}),
-                     g.Reshape(Convolve(wide, 3, 2, 9), {1, 27, 3})},
-                    1));
-}
-
-void NarrowTypes(Builder& g) {
-  const Value x = g.Cast(g.Input(DType::kInt8, {1, 9, 7, 67}), kFloat) - 3;
-  const Value y = Convolve(x, 3, 1, 8, DType::kInt8);
-  g.Output(
-      Convolve(Convolve(y, 3, 1, 64, DType::kInt4), 3, 2, 9, DType::kFloat16));
-  g.Output(g.Cast(Clamp(x * 7, -999, 999), DType::kInt16));
-  g.Output(g.Cast(g.Reduce(Function::kAdd, g.Cast(x, DType::kInt32), {1, 2}),
-                  DType::kUint8));
-}
-
-void LongFoldsAndLookups(Builder& g) {
-  const Value x = g.Input(kFloat, {3, 9001});
-  const Value at = g.Input(DType::kInt32, {5, 3});
-  g.Output(Softmax(x));
-  g.Output(g.Gather(x, {5, 3}, {at},
-                    {Axes({5, 3})[1], Builder::Lookup({5, 3}, 0) * 95}, -2));
-  g.Output(g.Reduce(Function::kMin, x, {0, 1}));
-}
-
-Graph Make(void (*build)(Builder&)) {
-  Builder g;
-  build(g);
-  return Must(std::move(g).Build());
-}
 
 std::shared_ptr<Device> NewDevice(gl::Limits limits = gl::Limits::kDevice,
                                   const std::string& cache = "") {
@@ -237,19 +136,6 @@ TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
     }
   }
   EXPECT_THAT(kinds, testing::SizeIs(8));
-}
-
-TEST(ExecutableTest, FusesChainsAndWritesConcatenationsInPlace) {
-  DeviceInfo large = NewDevice()->info();
-  large.compute_units = 64;
-  const auto kernels = [&](void (*build)(Builder&)) {
-    return Must(GuessPlan(Must(compiler::MakeStages(Make(build), large, {}))))
-        .size();
-  };
-  EXPECT_LE(kernels(Residuals), 3);
-  EXPECT_LE(kernels(SqueezeAndExcite), 3);
-  EXPECT_EQ(kernels(Attention), 1);
-  EXPECT_LE(kernels(Heads), 2);
 }
 
 TEST(ExecutableTest, HalfPrecisionKeepsLargeSums) {

@@ -1,0 +1,127 @@
+// What the compiler decides, with no GPU. runtime/executable_test.cc checks the
+// results of those decisions.
+
+#include <algorithm>
+
+#include "compiler/explorer.h"
+#include "compiler/memory.h"
+#include "compiler/search.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "testing/sample_graphs.h"
+
+namespace glinfer::compiler {
+namespace {
+
+using ::testing::HasSubstr;
+
+DeviceInfo LargeDevice() {
+  DeviceInfo device;
+  device.max_threads = 1024;
+  device.max_shared_bytes = 32768;
+  device.max_storage_blocks = device.max_blocks_and_images = 16;
+  device.compute_units = 64;
+  return device;
+}
+
+Staged StagesOf(void (*build)(Builder&),
+                const DeviceInfo& device = LargeDevice()) {
+  return MakeStages(Make(build), device, {}).value();
+}
+
+std::vector<Kernel> KernelsOf(const Staged& program) {
+  return MakeKernels(program, GuessPlan(program).value())
+      .value_or(std::vector<Kernel>());
+}
+
+void DeepChain(Builder& g) {
+  Value x = g.Input(kFloat, {1, 64, 64, 16});
+  for (int i = 0; i < 6; ++i) {
+    x = Convolve(x + Convolve(Convolve(x, 3, 1, 96), 1, 1, x.dim(3)), 3,
+                 1 + i % 2, 16 + 8 * i);
+  }
+  g.Output(x);
+}
+
+TEST(CompilerTest, FusesAcrossLayers) {
+  EXPECT_THAT(KernelsOf(StagesOf(Residuals)),
+              testing::SizeIs(testing::AnyOf(1, 2, 3)));
+  EXPECT_THAT(KernelsOf(StagesOf(SqueezeAndExcite)),
+              testing::SizeIs(testing::AnyOf(2, 3)));
+  EXPECT_THAT(KernelsOf(StagesOf(Attention)), testing::SizeIs(1));
+  EXPECT_THAT(KernelsOf(StagesOf(Heads)),
+              testing::SizeIs(testing::AnyOf(1, 2)));
+}
+
+TEST(CompilerTest, WritesConcatenationsInPlace) {
+  // Four convolutions, and a copy of the input, which has no stage to write it.
+  EXPECT_EQ(StagesOf(Heads).stages.size(), 5);
+}
+
+TEST(CompilerTest, KeepsWeightsNarrow) {
+  const int64_t bytes = 8 * 9 * 67 + 64 * 9 * 8 / 2 + 12 * 9 * 64 * 2;
+  EXPECT_LT(StagesOf(NarrowTypes).constant_bytes, bytes + 2048);
+}
+
+TEST(CompilerTest, SplitsAValueWithMoreSourcesThanBindings) {
+  const Staged program = StagesOf(
+      [](Builder& g) {
+        Value sum = g.Input(kFloat, {7, 5});
+        for (int i = 0; i < 9; ++i)
+          sum = sum * g.Input(kFloat, {7, 5}) + Weights(g, {5});
+        g.Output(sum);
+      },
+      DeviceInfo());
+  const std::vector<Kernel> kernels = KernelsOf(program);
+  EXPECT_GE(kernels.size(), 4);
+  for (const Kernel& kernel : kernels) EXPECT_LE(kernel.bindings.size(), 4);
+}
+
+TEST(CompilerTest, RefusesATensorPastOneBindingByName) {
+  Builder g;
+  g.SetLabel("the big one");
+  g.Output(g.Broadcast(g.Input(kFloat, {4}), {1 << 24, 4}));
+  EXPECT_THAT(MakeStages(g.graph(), DeviceInfo(), {}).status().ToString(),
+              HasSubstr("[16777216, 4] of the big one takes 268435456 bytes"));
+}
+
+TEST(CompilerTest, ActivationsShareMemoryWithoutMeeting) {
+  const Staged program = StagesOf(DeepChain);
+  const std::vector<Kernel> kernels = KernelsOf(program);
+  const MemoryPlan memory = PlanMemory(program, kernels);
+  EXPECT_GT(memory.live_bytes, 0);
+  EXPECT_LE(memory.arena_bytes, memory.live_bytes * 1.2);
+  // Replays the kernels, and sees that each reads what was written.
+  std::vector<int> holder(memory.arena_bytes / 16, -1);
+  for (const Kernel& kernel : kernels) {
+    for (const bool writing : {true, false}) {
+      for (const auto& [tensors, writes] : kernel.bindings) {
+        const Tensor& tensor = program.tensors[tensors[0]];
+        if (tensor.role != Tensor::kActivation || writes != writing) continue;
+        const auto first = holder.begin() + memory.place[tensors[0]] / 16;
+        if (writes) std::fill_n(first, tensor.bytes() / 16, tensors[0]);
+        EXPECT_EQ(std::count(first, first + tensor.bytes() / 16, tensors[0]),
+                  tensor.bytes() / 16);
+      }
+    }
+  }
+}
+
+TEST(CompilerTest, TheTunerFollowsMeasurementsAndNotGuesses) {
+  const Staged program = StagesOf(Residuals);
+  const Plan guess = GuessPlan(program).value();
+  Explorer explorer(program, guess);
+  // On this made-up device, every fused kernel is very slow.
+  for (int round = 0; round < 12; ++round) {
+    for (const Explorer::Trial& trial : explorer.Propose(8)) {
+      const Candidate& candidate = trial.candidate;
+      explorer.Record(
+          trial, candidate.seconds * (candidate.schedule.stages > 1 ? 20 : 1));
+    }
+  }
+  EXPECT_LT(guess.size(), program.stages.size());
+  EXPECT_EQ(explorer.Best().size(), program.stages.size());
+}
+
+}  // namespace
+}  // namespace glinfer::compiler
