@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/strip.h"
 #include "shaders/skeletons.h"
 
 namespace glinfer::shaders {
@@ -143,7 +144,7 @@ class StepWriter : StepSite {
         StoreResult(local, Finish(local, sum));
       });
     });
-    code_.Line(Expand(kSplitStepSkeleton, slots));
+    code_.Line(absl::StripSuffix(Expand(kSplitStepSkeleton, slots), "\n"));
   }
 
   std::string Fold(int64_t count, int64_t kept) {
