@@ -1,7 +1,10 @@
+import subprocess
+
 import pytest
 
 from testing import engines
-from testing.oracle import check, check_refused
+from testing.net import Net
+from testing.oracle import check, check_refused, single_op
 from testing.tensors import f32, i8, i16, i32, u8
 
 RUNS = 3  # So that state has to carry over.
@@ -100,7 +103,7 @@ def test_lstm(features, weights, options):
 @pytest.mark.parametrize(
     "x, features, weights, options",
     [
-        (f32(2, 7, 3), "", real, {}),
+        (f32(2, 19, 3), "", real, {}),
         (f32(4, 2, 3), "peephole projection", old_hybrid, {"time_major": True}),
         (f32(2, 3, 3), "diagonal", real, {"diagonal_recurrent_tensors": True}),
     ],
@@ -164,6 +167,22 @@ def test_quantized_basic_lstm():
     inputs = [u8(2, 3, **unit), u8(2, 5, **unit), *weights, i16(2, 5, lo=-4000, hi=4000, **state)]
     out = [u8(**unit), i16(**state), u8(**unit), i16(scale=2**-12)]
     check("LSTM", inputs, out=out, kernel_type="BASIC", fused_activation_function="TANH")
+
+
+def test_steps_share_programs(tmp_path):
+    net = single_op("UNIDIRECTIONAL_SEQUENCE_LSTM", [f32(2, 512, 3), *float_lstm("")], fused_activation_function="TANH")
+    (tmp_path / "model").write_bytes(net.build())
+    subprocess.check_output([engines.CLI, "inspect", tmp_path / "model", f"--glsl={tmp_path}"])
+    assert 1 < len({path.read_text() for path in tmp_path.glob("*.comp")}) < 25
+
+
+def test_the_steps_of_all_nodes_together_are_limited():
+    net = Net()
+    x = net.add(f32(2, 2048, 5))
+    for _ in range(200):
+        x = net.op("UNIDIRECTIONAL_SEQUENCE_RNN", [x, *rnn(real, inputs=5)])
+    with pytest.raises(RuntimeError, match="steps written out"):
+        engines.Standalone(net.build(x))
 
 
 def test_refusals():

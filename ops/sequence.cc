@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "absl/numeric/bits.h"
 #include "ops/quantization.h"
 
 namespace glinfer::ops {
 namespace {
 
 constexpr DType kFloat = DType::kFloat32;
+constexpr size_t kFewSteps = 8;
 
 // Early converters labelled int8 weights as uint8.
 Value StoredWeights(OpContext& op, int i) {
@@ -32,7 +34,28 @@ bool CheckSteps(Builder& g, int steps) {
     g.Fail(absl::ResourceExhaustedError(absl::StrCat(
         "it takes ", steps, " steps, which is more than ", kMaxSteps)));
   }
+  if (steps > 1 && g.graph().size() > kMaxUnrolledNodes) {
+    g.Fail(absl::ResourceExhaustedError(
+        absl::StrCat("with its steps written out, the model has more than ",
+                     kMaxUnrolledNodes, " operations")));
+  }
   return g.status().ok();
+}
+
+Value JoinSteps(Builder& g, absl::Span<const Value> parts, int axis) {
+  if (parts.size() <= kFewSteps) {
+    return g.Concat({parts.begin(), parts.end()}, axis);
+  }
+  const size_t half = absl::bit_ceil(parts.size()) / 2;
+  const Value a = JoinSteps(g, parts.first(half), axis);
+  const Value b = JoinSteps(g, parts.subspan(half), axis);
+  if (!a || !b) return {};
+  Shape shape = a.shape();
+  shape[axis] += b.dim(axis);
+  Coords in_b = Axes(shape);
+  in_b[axis] = in_b[axis] - a.dim(axis);
+  return Select(Less(g.Iota(shape, in_b[axis]), 0),
+                g.View(a, shape, Axes(shape)), g.View(b, shape, in_b));
 }
 
 Value RecurrentActivation(OpContext& op, Value x) {
@@ -120,7 +143,7 @@ Value Pass::Unroll(Value projected,
     shape.insert(shape.begin() + time_axis, 1);
     results[time] = g.Reshape(y, shape);
   }
-  return g.Concat(results, time_axis);
+  return JoinSteps(g, results, time_axis);
 }
 
 Value Forward(OpContext& op, Layer layer) {

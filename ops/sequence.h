@@ -17,13 +17,21 @@ namespace glinfer::ops {
 inline constexpr int kMaxSteps = 2048;
 inline constexpr char kSequenceLimits[] = "at most 2,048 steps";
 
+// Once a graph is this large, no more steps are written into it.
+inline constexpr int kMaxUnrolledNodes = 1 << 20;
+
 // How the CPU rounds activations for integer weights. We do not round them.
 constexpr Field AsymmetricField(int slot) {
   return {"asymmetric_quantize_inputs", Field::kUnused, slot};
 }
 
-// Fails the builder, and returns false, past kMaxSteps.
+// Fails the builder, and returns false, past those limits.
 bool CheckSteps(Builder& g, int steps);
+
+// Concatenates the results of steps. A Concat would write each part in place,
+// with its position in the text of a program of its own. This merges halves,
+// so that equal halves share programs.
+Value JoinSteps(Builder& g, absl::Span<const Value> parts, int axis);
 
 // The node's activation, which here may be of any kind.
 Value RecurrentActivation(OpContext& op, Value x);

@@ -82,9 +82,12 @@ Picks Suppress(Builder& g, Value boxes, Value scores, int count,
     picks.push_back(pick);
     bests.push_back(best);
   }
-  picks.push_back(g.Fill(DType::kInt32, {rows, count - steps}, 0));
-  bests.push_back(g.Fill(kFloat, {rows, count - steps}, kOut));
-  return {g.Concat(picks, 1), g.Concat(bests, 1)};
+  const auto joined = [&, rows = rows](const std::vector<Value>& parts,
+                                       DType type, double rest) {
+    const Value none = g.Fill(type, {rows, count - steps}, rest);
+    return parts.empty() ? none : g.Concat({JoinSteps(g, parts, 1), none}, 1);
+  };
+  return {joined(picks, DType::kInt32, 0), joined(bests, kFloat, kOut)};
 }
 
 // With a sixth input, sigma, an overlap also lowers a box's score.

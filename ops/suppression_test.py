@@ -9,7 +9,7 @@ from testing.tensors import const, f32, i32, u8
     "boxes, count, overlap, least",
     [
         (41, 6, 0.2, -2.0),
-        (41, 9, 0.1, 0.7),
+        (41, 11, 0.1, 0.7),
         (3, 5, 0.9, -np.inf),
         (5, 3, 0.0, -2.0),
         (7, 0, 0.5, 0.0),
