@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "common/status_macros.h"
+#include "gl/glx.h"
 
 namespace glinfer::gl {
 namespace {
@@ -151,11 +152,12 @@ absl::Status EglContext::WhileCurrent(
     absl::FunctionRef<absl::Status()> work) const {
   EglBinding previous = EglBinding::Current();
   if (previous.context == binding_.context) return work();
-  if (!binding_.MakeCurrent()) {
+  std::shared_ptr<void> glx;
+  if (!binding_.MakeCurrent() &&
+      ((glx = SuspendGlx()) == nullptr || !binding_.MakeCurrent())) {
     return EglError(borrowed_ ? "the caller's context is destroyed, or is "
                                 "current on another thread"
-                              : "cannot make the context current; is a GLX "
-                                "context current on this thread?");
+                              : "cannot make the context current");
   }
   if (previous.context == EGL_NO_CONTEXT) previous.display = binding_.display;
   const absl::Cleanup restore = [&previous] { previous.MakeCurrent(); };

@@ -153,7 +153,7 @@ class FrameFeederTest : public gl::LeakCheckedTest {
     return seen;
   }
 
-  const std::shared_ptr<Device> device_ = Must(Device::Create({{}, ""}));
+  std::shared_ptr<Device> device_ = Must(Device::Create({{}, ""}));
   std::unique_ptr<Executable> executable_;
   std::optional<FrameFeeder> feeder_;
 };
@@ -177,6 +177,17 @@ TEST_F(FrameFeederTest, EveryFormatArrivesFromHostMemoryAndFromTextures) {
       if (source == FrameSource::kTexture) picture.Upload(device_->context());
       EXPECT_THAT(See(picture.frame), picture.IsStretched());
     }
+  }
+}
+
+TEST_F(FrameFeederTest, ThreePlanesFitTheLeastGpu) {
+  device_ = Must(
+      Device::Create({{gl::ContextMode::kOwn, "", gl::Limits::kEs31}, ""}));
+  for (const int side : {5, 14}) {
+    const ImageInput input = {side, side, PixelFormat::kI420};
+    Compile(input);
+    const TestFrame picture(input, {side, side});
+    EXPECT_THAT(See(picture.frame), picture.IsStretched());
   }
 }
 
