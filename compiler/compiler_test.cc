@@ -77,6 +77,17 @@ TEST(CompilerTest, SplitsAValueWithMoreSourcesThanBindings) {
   for (const Kernel& kernel : kernels) EXPECT_LE(kernel.bindings.size(), 4);
 }
 
+TEST(CompilerTest, CutsALongChainOfShuffles) {
+  const Staged program = StagesOf([](Builder& g) {
+    Value x = g.Input(kFloat, {10, 14, 6});
+    for (int i = 0; i < 100; ++i)
+      x = g.Reshape(g.Transpose(x, {2, 0, 1}), {10, 14, 6});
+    g.Output(x);
+  });
+  EXPECT_THAT(program.stages, testing::SizeIs(testing::AllOf(testing::Ge(20),
+                                                             testing::Le(30))));
+}
+
 TEST(CompilerTest, RefusesATensorPastOneBindingByName) {
   Builder g;
   g.SetLabel("the big one");

@@ -11,8 +11,18 @@ constexpr int64_t kShortReduce = 4;
 // These bound the size of a shader, and the depth of the emitter's recursion.
 constexpr int kLongestEpilogue = 64;
 constexpr int64_t kHeaviestExpression = 300;
+// Each view that divides its coordinates can double the size of an index.
+constexpr int kMostNestedDivisions = 4;
 // Stands for all of a stage's own constants, which share one binding.
 constexpr NodeId kOwnConstants = -1;
+
+bool Divides(const Index& index) {
+  return std::any_of(index.terms().begin(), index.terms().end(),
+                     [](const Index::Term& term) {
+                       return term.atom->kind == Atom::kDivide ||
+                              term.atom->kind == Atom::kModulo;
+                     });
+}
 
 class Fuser {
  public:
@@ -39,6 +49,8 @@ class Fuser {
       Weigh(id);
       while (IsTooHeavy(id) && Lighten(id)) {
       }
+      if (loads_[id].divisions >= kMostNestedDivisions && IsCompact(graph_[id]))
+        fusion_.is_root[id] = true;
     }
     return std::move(fusion_);
   }
@@ -48,6 +60,7 @@ class Fuser {
   struct Load {
     std::set<NodeId> bindings;
     int64_t weight = 0;
+    int divisions = 0;  // Views that divide, one inside another.
   };
 
   // The last elementwise value through which all uses of `reduce` pass.
@@ -85,13 +98,17 @@ class Fuser {
     return KeepsTexels(Flatten(node.coords, padded), node.shape);
   }
 
-  // Whether storing the node can save work, and is not absurdly large.
-  bool IsStorable(const Node& node) const {
-    const bool computes = node.operands.size() > 1 || node.op == Op::kMap ||
-                          node.op == Op::kReduce;
+  // Whether the node is not absurdly large to store.
+  bool IsCompact(const Node& node) const {
     const int64_t elements = Elements(node.shape);
-    return computes && (elements <= 64 * node.support || elements <= 4096) &&
+    return (elements <= 64 * node.support || elements <= 4096) &&
            elements * HostBytes(node.type) <= device_.max_block_bytes;
+  }
+
+  // Whether storing it can save work, too.
+  bool IsStorable(const Node& node) const {
+    return IsCompact(node) && (node.operands.size() > 1 ||
+                               node.op == Op::kMap || node.op == Op::kReduce);
   }
 
   // Stores each value that would otherwise be computed twice or more: because
@@ -143,7 +160,10 @@ class Fuser {
       const Load below = LoadOf(x);
       load.bindings.insert(below.bindings.begin(), below.bindings.end());
       load.weight += below.weight;
+      load.divisions = std::max(load.divisions, below.divisions);
     }
+    if (std::any_of(node.coords.begin(), node.coords.end(), Divides))
+      ++load.divisions;
     if (node.op == Op::kReduce && !IsLongReduce(graph_, node)) {
       load.weight *= Elements(ReducedShape(graph_, node));
     }
