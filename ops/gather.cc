@@ -6,6 +6,7 @@
 
 #include "ops/context.h"
 #include "ops/families.h"
+#include "ops/ordering.h"
 
 namespace glinfer::ops {
 namespace {
@@ -98,7 +99,7 @@ absl::Status EmbeddingLookup(OpContext& op) {
   return op.Out(Take(g, factor.values, rows, 0) * scale);
 }
 
-// Finds each query among sorted keys by bisection. A miss gives zeros.
+// Finds each query among sorted keys. A miss gives zeros.
 absl::Status HashtableLookup(OpContext& op) {
   Builder& g = op.g;
   const Value queries = op.Indices(0);
@@ -107,11 +108,7 @@ absl::Status HashtableLookup(OpContext& op) {
   const auto [count] = keys.dims<1>();
   REQUIRE(queries.rank() == 1 && count > 0 && table.dim(0) == count,
           "it needs one key for each row");
-  Value row = g.Fill(DType::kInt32, queries.shape(), 0);
-  for (int left = count; left > 1; left -= left / 2) {
-    const Value middle = row + FloorDiv(left, 2);
-    row = Select(LessEqual(Take(g, keys, middle, 0), queries), middle, row);
-  }
+  const Value row = CountAtMost(g, keys, queries) - 1;
   const Value hit = Equal(Take(g, keys, row, 0), queries);
   RETURN_IF_ERROR(op.OutStored(Take(g, table, Select(hit, row, -1), 0, 0, 0)));
   return op.OutStored(g.Cast(hit, DType::kUint8), 1);

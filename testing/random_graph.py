@@ -16,7 +16,7 @@ import numpy as np
 from testing.net import Net, Operand
 from testing.tensors import Tensor, boolean, const, f16, f32, i8, i32, u8
 
-SIZES = (1, 1, 2, 3, 3, 4, 4, 5, 7, 8, 12, 16, 19, 33)
+SIZES = (1, 1, 2, 3, 3, 4, 4, 5, 7, 8, 12, 16, 19, 33, 64)
 MOST_ELEMENTS = 30_000
 
 
