@@ -46,7 +46,9 @@ void ReadDamaged(const std::string& bytes) {
   if (!stored) std::abort();
   std::ofstream(std::filesystem::directory_iterator(folder.path)->path())
       << bytes;
-  if (cache.Get("key").value_or("value") != "value") std::abort();
+  // The fuzzer can forge a checksum, so a hit is no fault in itself.
+  const std::optional<std::string> value = cache.Get("key");
+  if (value && bytes.compare(0, value->size(), *value) != 0) std::abort();
 }
 
 const compiler::Staged& TheProgram() {

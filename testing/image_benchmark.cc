@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdio>
 #include <iostream>
 #include <limits>
 #include <string>
@@ -89,7 +90,7 @@ class Benchmark {
     ASSIGN_OR_RETURN(const auto mask, device_->pool().AcquireTexture(spec));
     ASSIGN_OR_RETURN(const double copy,
                      TimeCopy(2 * spec.bytes(), /*fenced=*/false));
-    absl::PrintF("\nplain copy of a 1080p frame: %.1f us\n", 1e6 * copy);
+    absl::PrintF("plain copy of a 1080p frame: %.1f us\n", 1e6 * copy);
     const char* const titles[] = {"model alone", "with mask out",
                                   "with plain frame in too",
                                   "with antialiased frame in"};
@@ -169,8 +170,8 @@ class Benchmark {
   }
 
   const std::shared_ptr<Device> device_;
-  const int rounds_ = device_->info().software ? 1 : 5;
-  const int calls_ = device_->info().software ? 1 : 30;
+  const int rounds_ = device_->info().software ? 1 : 3;
+  const int calls_ = device_->info().software ? 1 : 10;
   ImageProcessor processor_;
   std::optional<gl::GlFence> fence_;
 };
@@ -179,18 +180,20 @@ absl::Status Main(const char* model) {
   ASSIGN_OR_RETURN(const auto device, Device::Create());
   std::cout << device->info().name << "\n";
   Benchmark benchmark(device);
+  if (model != nullptr) RETURN_IF_ERROR(benchmark.Pipeline(model));
   for (const int channels : {4, 3}) {
     RETURN_IF_ERROR(benchmark.Images(Texel::kFloat32, "float", channels));
     RETURN_IF_ERROR(benchmark.Images(Texel::kFloat16, "half", channels));
     RETURN_IF_ERROR(benchmark.Images(Texel::kUnorm8, "u8", channels));
   }
-  return model != nullptr ? benchmark.Pipeline(model) : absl::OkStatus();
+  return absl::OkStatus();
 }
 
 }  // namespace
 }  // namespace glinfer
 
 int main(int, char** argv) {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   const absl::Status status = glinfer::Main(argv[1]);
   if (!status.ok()) std::cerr << status << "\n";
   return status.ok() ? 0 : 1;
