@@ -143,6 +143,7 @@ absl::Status Time(double seconds, int seed, const std::string& lock_file,
                      LoadedProgram::Create(*device, std::move(staged)));
     flock(lock, LOCK_UN);
     Ports ports(*device, *program);
+    watch.set_weights(program->weights());
     const double leave = std::min(end, Now() + kSecondsOfAVisit);
     for (size_t i = 0; i < program->stages.size() && Now() < leave; ++i) {
       RETURN_IF_ERROR(

@@ -26,6 +26,8 @@ enum Resource : uint8_t {
 
 // Past this many, a driver starts to wait for loads in order to save registers.
 constexpr double kEasyRegisters = 64;
+// Weights that outgrow the shared cache come from memory in every run.
+constexpr int64_t kCacheBytesOfACore = 256 << 10;
 constexpr double kSectorBytes = 32;
 constexpr double kLineBytes = 128;
 
@@ -126,6 +128,10 @@ void StepModel::AddFootprint(const Read& read) {
       run * (tensor.role == Tensor::kConstant ? 4 : element_bytes);
   const double runs = is_unbroken ? 1 : std::max(1.0, bytes / run_bytes);
   far_bytes_ += runs * std::ceil(bytes / runs / kSectorBytes) * kSectorBytes;
+  const bool is_cold = tensor.role == Tensor::kConstant &&
+                       program_.constant_bytes >
+                           kCacheBytesOfACore * program_.device.compute_units;
+  if (is_cold) cold_bytes_ += static_cast<double>(tensor.bytes());
   far_lines_ += runs * std::ceil(bytes / runs / kLineBytes);
   memory_bytes_ +=
       std::min(static_cast<double>(tensor.bytes()), bytes * groups_);
@@ -141,6 +147,13 @@ bool StepModel::LoadsAlong(int axis) const {
 double StepModel::Repeats(const Read& read, const Loops& loops) const {
   double count = read.repeats;
   ForEachLoop(read.loops, [&](int loop) { count *= loops.unrolled[loop]; });
+  for (const auto& [axis, period] : read.phases) {
+    const int block = loops.unrolled[axis];
+    const bool is_constant =
+        program_.tensors[read.tensor].role == Tensor::kConstant;
+    if (is_constant && CeilDiv(texels_[axis], block) % period == 0)
+      count /= block;
+  }
   for (const Read::Window& window : read.windows) {
     const int block = loops.unrolled[window.axis];
     const int taps = window.loop < 0 ? 1 : loops.unrolled[window.loop];
@@ -195,6 +208,7 @@ Counts StepModel::Count(const Threading& threading, int threads,
   double terms = reduced().empty() ? 0 : block;
   double turns = reduced().empty() ? 0 : 1;
   bool is_ragged = false;
+  double copies_of_turn = 1;  // A last, short turn has code of its own.
   for (int i = static_cast<int>(reduced().size()); i-- > 0;) {
     const int split = threading.split[i];
     const int chunks = CeilDiv(reduced()[i], threading.unroll[i]);
@@ -203,6 +217,10 @@ Counts StepModel::Count(const Threading& threading, int threads,
     terms *= threading.unroll[i];
     turns *= CeilDiv(chunks, split);
     is_ragged |= chunks % split != 0;
+    if (chunks > 1)
+      copies_of_turn *=
+          1 + static_cast<double>(reduced()[i] % threading.unroll[i]) /
+                  threading.unroll[i];
   }
 
   // What one thread does: [0] for its block's epilogue, [1] in a turn of its
@@ -288,8 +306,9 @@ Counts StepModel::Count(const Threading& threading, int threads,
   Counts counts{};
   counts[kStep] = 1;
   counts[kSplitStep] = is_split ? waves : 0;
-  counts[kCodeSize] = products + turn.instructions + turn.addressing +
-                      (epilogue.instructions + epilogue.addressing) * part;
+  counts[kCodeSize] =
+      (products + turn.instructions + turn.addressing) * copies_of_turn +
+      (epilogue.instructions + epilogue.addressing) * part;
   counts[kSpills] =
       std::max(0.0, registers - register_room) * rounds * warps * (turns + 1);
   counts[kFoldDepth] = waves * fold_depth;
@@ -327,6 +346,12 @@ Counts StepModel::Count(const Threading& threading, int threads,
   counts[kAllFarBytes] = share_of_all * far_bytes_;
   counts[kStoredLines] =
       step_.writes_tensor ? share_of_all * items * block / stored_run : 0;
+  counts[kColdBytes] = cold_bytes_ / device.compute_units;
+  counts[kColdTurns] =
+      cold_bytes_ > 0
+          ? far_turns * std::min(1.0, 8 * cold_bytes_ / (far_bytes_ * groups_))
+          : 0;
+  counts[kColdPasses] = cold_bytes_ > 0 ? 1 : 0;
   counts[kMemoryBytes] = memory_bytes_ / device.compute_units;
   return counts;
 }

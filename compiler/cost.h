@@ -17,7 +17,7 @@
 namespace glinfer::compiler {
 
 // One for each row of cost_terms.inc.
-using Counts = std::array<double, 31>;
+using Counts = std::array<double, 34>;
 
 // Seconds that a dispatch costs however little it does.
 double DispatchCost();
@@ -64,6 +64,7 @@ class StepModel {
   std::vector<Load> loads_;
   double far_bytes_ = 0;  // That one work group reads, in whole sectors.
   double far_lines_ = 0;
+  double cold_bytes_ = 0;    // Of weights that no cache holds.
   double memory_bytes_ = 0;  // That all of them read and write, once each.
 };
 

@@ -148,14 +148,15 @@ Tensor LayOutConstant(const Graph& graph, const Read& read, int rank,
 
   // Narrow texels for consecutive terms of the sum share one 16-byte fetch.
   const int group = 32 / DeviceBits(element);
-  const bool grouped = read.in_reduce && lanes + 1 < shape.size() &&
-                       sizes.back() % group == 0 &&
-                       read.coords.back().Uses(rank, kMaxLoops - 1);
+  const bool grouped =
+      read.in_reduce && lanes + 1 < shape.size() &&
+      (sizes.back() % group == 0 || sizes.back() > 2 * group) &&
+      read.coords.back().Uses(rank, kMaxLoops - 1);
   Index member;
   if (grouped) {
     member = at.back() % group;
     at.back() = at.back() / group;
-    sizes.back() /= group;
+    sizes.back() = CeilDiv(sizes.back(), group);
   }
   const int width = shape[lanes] <= 2 ? shape[lanes] : 4;
   at.insert(at.end(), {channel / 4, member, channel % 4});

@@ -196,6 +196,17 @@ class Analyzer {
     result_.work.push_back({loops, context.in_reduce, cost});
   }
 
+  void AddPhases(const Index& index, Read& read) const {
+    for (const auto& [factor, atom] : index.terms()) {
+      const uint32_t loops = LoopsOf(atom->operand);
+      const int axis = __builtin_ffs(static_cast<int>(loops)) - 1;
+      if (atom->kind == Atom::kModulo && atom->value < kMaxLoops &&
+          loops != 0 && loops == 1U << axis && axis < rank_ - 1) {
+        read.phases.emplace_back(axis, atom->value);
+      }
+    }
+  }
+
   void AddRead(NodeId id, const Coords& at, uint32_t loops,
                const Context& context) {
     Read& read = result_.reads.emplace_back();
@@ -208,6 +219,7 @@ class Analyzer {
     for (const Index& index : at) {
       read.cost +=
           static_cast<float>(Arithmetic(index, context.in_reduce ? rank_ : 0));
+      AddPhases(index, read);
       const Reach& reach = read.reach.emplace_back(ReachOf(index, rank_));
       if (reach.factors.size() != 1 || reach.factors[0].first == rank_ - 1)
         continue;
@@ -221,7 +233,8 @@ class Analyzer {
           window.dilation = static_cast<int>(std::abs(factor));
         }
       }
-      if (window.loop < 0 && window.divisor == 1) continue;
+      // In a sum, sharing a phase's weights saves more than sharing inputs.
+      if (window.divisor > 1 ? context.in_reduce : window.loop < 0) continue;
       read.windows.push_back(window);
       stage_.sliding_axes |= 1U << window.axis;
     }

@@ -58,6 +58,8 @@ struct Read : Work {
   Coords coords;  // Over the loops.
   std::vector<Reach> reach;
   std::vector<Window> windows;
+  // Axes of the root along which the read repeats, each with its period.
+  std::vector<std::pair<int, int>> phases;
   std::optional<double> fill;  // Of the view that pads the source, if one does.
   int repeats = 1;             // From short folds around the read.
   // The loop that steps through the source's memory, and the source's axis

@@ -244,6 +244,7 @@ absl::StatusOr<std::vector<double>> Executable::Profile(int runs) {
   return state_->WithResident<Times>(
       [&](auto dispatches) -> absl::StatusOr<Times> {
         ASSIGN_OR_RETURN(Stopwatch watch, Stopwatch::Create(*state_->device));
+        watch.set_weights(state_->planned.program->weights());
         RETURN_IF_ERROR(watch.WarmUp(dispatches));
         Times seconds;
         for (const gl::Dispatch& dispatch : dispatches) {

@@ -21,6 +21,10 @@ struct LoadedProgram : compiler::Staged {
   static absl::StatusOr<std::shared_ptr<const LoadedProgram>> Create(
       Device& device, compiler::Staged staged);
 
+  gl::BufferRange weights() const {
+    return constants ? constants->range() : gl::BufferRange();
+  }
+
   std::shared_ptr<const gl::GlBuffer> constants;
 };
 

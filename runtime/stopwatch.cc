@@ -7,6 +7,7 @@
 
 #include "absl/strings/substitute.h"
 #include "common/status_macros.h"
+#include "common/types.h"
 #include "gl/timer.h"
 
 namespace glinfer {
@@ -66,7 +67,16 @@ absl::StatusOr<Stopwatch::Reading> Stopwatch::Alternate(
   std::vector<gl::Dispatch> chain;
   for (int i = 0; i < runs; ++i) {
     chain.insert(chain.end(), {dispatch, probes_[0]});
-    chain[chain.size() - 2].barrier = true;
+    gl::Dispatch& run = chain[chain.size() - 2];
+    run.barrier = true;
+    for (gl::BufferRange& range : run.buffers) {
+      if (range.id != weights_.id) continue;
+      range.offset =
+          next_weights_ + range.bytes <= weights_.bytes ? next_weights_ : 0;
+      next_weights_ =
+          RoundUp<int64_t>(range.offset + range.bytes,
+                           std::max(256, device_->info().buffer_alignment));
+    }
   }
   // The first canaries give the host a lead, so that the GPU never waits for
   // it.

@@ -28,6 +28,11 @@ class Stopwatch {
  public:
   static absl::StatusOr<Stopwatch> Create(Device& device);
 
+  // From now on, each run of a kernel takes its weights from the next stretch
+  // of this buffer. They are then as cold as they are in a run of the whole
+  // model.
+  void set_weights(const gl::BufferRange& weights) { weights_ = weights; }
+
   // Keeps the GPU busy with `dispatches` until the canary stops gaining.
   absl::Status WarmUp(absl::Span<const gl::Dispatch> dispatches);
 
@@ -51,6 +56,8 @@ class Stopwatch {
   std::vector<Device::Program> programs_;
   std::shared_ptr<const gl::GlBuffer> buffer_;
   std::vector<gl::Dispatch> probes_;  // Two empty ones, and the canary.
+  gl::BufferRange weights_;
+  int64_t next_weights_ = 0;
   double fastest_canary_ = INFINITY;
   double empty_seconds_ = 0;
 };

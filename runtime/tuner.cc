@@ -122,6 +122,7 @@ class Tuner {
 
   // Times kernels until `proceed` says no, and returns the plan of the fastest.
   absl::StatusOr<Plan> Explore(absl::FunctionRef<bool()> proceed) {
+    watch_.set_weights(best_.program->weights());
     Explorer explorer(*best_.program, best_.plan);
     while (proceed()) {
       std::vector<std::pair<Explorer::Trial, Pipeline>> round;

@@ -180,19 +180,20 @@ class StepWriter : StepSite {
       places.push_back(Substitute(stage_->reduce_at,
                                   Global(Local(item, Unflatten(i, block_)))));
     }
-    Loop(places, share, {});
+    Loop(places, share, {}, {});
   }
 
-  // Nests a loop for each reduced axis that needs one. `first` holds the first
-  // element of this turn along the axes so far.
+  // Nests a loop for each reduced axis that needs one. Along the axes so far,
+  // this turn takes `unroll` elements from `first`. What whole turns leave over
+  // goes to one share afterwards, so that no term needs a test.
   void Loop(const std::vector<Coords>& places, const Coords& share,
-            Coords first) {
+            Coords first, Shape unroll) {
     const size_t axis = first.size();
-    if (axis == share.size()) return Turn(places, first);
+    if (axis == share.size()) return Turn(places, first, unroll);
+    const int size = ReducedShape(program.graph, *reduce_)[axis];
     const int split = step.threading.split[axis];
-    const int unroll = step.threading.unroll[axis];
-    const int turns =
-        CeilDiv(ReducedShape(program.graph, *reduce_)[axis], unroll);
+    const int each = step.threading.unroll[axis];
+    const int turns = size / each;
     const std::string k = code_.FreshName("k");
     std::string header;
     Index turn = share[axis];
@@ -208,15 +209,20 @@ class StepWriter : StepSite {
                             zero, "; ++", k, ")");
       turn = turn + code_.Variable(k, 0, turns / split - 1) * split;
     }
-    first.push_back(turn * unroll);
-    code_.Block(header, [&] { Loop(places, share, first); });
+    first.push_back(turn * each);
+    unroll.push_back(each);
+    code_.Block(header, [&] { Loop(places, share, first, unroll); });
+    if (size % each == 0) return;
+    first.back() = size - size % each;
+    unroll.back() = size % each;
+    When(code_.Inside(share[axis] - (split - 1), 1),
+         [&] { Loop(places, share, first, unroll); });
   }
 
   // The unrolled terms of one turn, for every texel of the block. They share
   // their loads because equal values are emitted once.
-  void Turn(const std::vector<Coords>& places, const Coords& first) {
-    const Shape reduced = ReducedShape(program.graph, *reduce_);
-    const Shape& unroll = step.threading.unroll;
+  void Turn(const std::vector<Coords>& places, const Coords& first,
+            const Shape& unroll) {
     std::vector<Expr> sums = sums_;
     code_.set_relaxed(stage_->half_products);
     for (size_t i = 0; stage_->half_products && i < sums.size(); ++i) {
@@ -226,17 +232,13 @@ class StepWriter : StepSite {
     }
     for (int64_t u = 0; u < Elements(unroll); ++u) {
       Coords k = Unflatten(u, unroll);
-      std::string test;
-      for (size_t axis = 0; axis < k.size(); ++axis) {
+      for (size_t axis = 0; axis < k.size(); ++axis)
         k[axis] = k[axis] + first[axis];
-        test = Both(test, code_.Inside(k[axis], reduced[axis]));
-      }
       for (size_t i = 0; i < places.size(); ++i) {
         Coords at = places[i];
         at.insert(at.end(), k.begin(), k.end());
         const Expr next = Combine(sums[i], Term(at));
-        code_.Line(test.empty() ? "" : absl::StrCat("if (", test, ") "),
-                   sums[i].text, " = ", next.text, ";");
+        code_.Line(sums[i].text, " = ", next.text, ";");
       }
     }
     code_.set_relaxed(false);

@@ -1,6 +1,7 @@
 #include "shaders/values.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
@@ -20,6 +21,29 @@ int64_t Gain(const Index& index, int id) {
     gain = std::max(gain, inner * std::abs(factor));
   }
   return gain;
+}
+
+// Whether a look at the last few steps shows that a float is a whole number.
+bool IsWhole(const Graph& graph, const Node& node, int depth = 6) {
+  if (node.op == Op::kFill)
+    return node.fill == std::trunc(node.fill.value_or(0));
+  if (node.op != Op::kMap || depth == 0) return false;
+  switch (node.function) {
+    case Function::kFloor:
+    case Function::kCeil:
+    case Function::kRoundEven:
+    case Function::kRoundAway:
+      return true;
+    case Function::kAdd:
+    case Function::kSub:
+    case Function::kMin:
+    case Function::kMax:
+      return IsWhole(graph, graph[node.operands[0]], depth - 1) &&
+             IsWhole(graph, graph[node.operands[1]], depth - 1);
+    default:
+      return node.function == Function::kCast &&
+             !IsFloat(graph[node.operands[0]].type);
+  }
 }
 
 Coords OfLane(Coords coords, int lane) {
@@ -182,6 +206,9 @@ Expr Values::MapAt(const Node& node, const Coords& at) {
   for (const NodeId id : node.operands) in.push_back(At(id, at));
   const DType type = graph_[node.operands.back()].type;
   if (node.function == Function::kCast) {
+    const bool is_narrowed = IsFloat(type) && DeviceBits(node.type) < 32 &&
+                             !IsFloat(node.type) && node.type != DType::kBool;
+    if (is_narrowed && IsWhole(graph_, graph_[node.operands[0]])) return in[0];
     return code_.Let(node.type, Cast(in[0], type, node.type));
   }
   if (node.function == Function::kBitcast) {
