@@ -90,6 +90,12 @@ struct Threading {
   Shape unroll;
 };
 
+// Whether a turn of the loop takes its products in half precision. A short one
+// does not repay widening them for the sum.
+inline bool TakesHalfProducts(const Stage& stage, const Threading& threading) {
+  return stage.half_products && Elements(threading.unroll) >= 8;
+}
+
 // A kernel's part in computing one value.
 struct Step {
   int stage = -1;  // None for a plain copy of a tensor into shared memory.

@@ -24,8 +24,6 @@ enum Resource : uint8_t {
   kSerial
 };
 
-// Past this many, a driver starts to wait for loads in order to save registers.
-constexpr double kEasyRegisters = 64;
 // Weights that outgrow the shared cache come from memory in every run.
 constexpr int64_t kCacheBytesOfACore = 256 << 10;
 constexpr double kSectorBytes = 32;
@@ -207,7 +205,7 @@ Counts StepModel::Count(const Threading& threading, int threads,
   double shares = 1;
   double terms = reduced().empty() ? 0 : block;
   double turns = reduced().empty() ? 0 : 1;
-  bool is_ragged = false;
+
   double copies_of_turn = 1;  // A last, short turn has code of its own.
   for (int i = static_cast<int>(reduced().size()); i-- > 0;) {
     const int split = threading.split[i];
@@ -216,7 +214,7 @@ Counts StepModel::Count(const Threading& threading, int threads,
     shares *= split;
     terms *= threading.unroll[i];
     turns *= CeilDiv(chunks, split);
-    is_ragged |= chunks % split != 0;
+
     if (chunks > 1)
       copies_of_turn *=
           1 + static_cast<double>(reduced()[i] % threading.unroll[i]) /
@@ -233,7 +231,11 @@ Counts StepModel::Count(const Threading& threading, int threads,
     double shared_loads = 0;
     double shared_lines = 0;
   };
-  std::array<Effort, 2> effort = {Effort{12 + 6 * block}, Effort{4}};
+  const bool in_half =
+      step_.stage >= 0 &&
+      TakesHalfProducts(program_.stages[step_.stage], threading);
+  std::array<Effort, 2> effort = {Effort{12 + 6 * block},
+                                  Effort{4 + (in_half ? 8 * block : 0)}};
   const uint32_t lane_loop = rank_ > 0 && lanes_ > 1 ? 1U << (rank_ - 1) : 0;
   for (const Work& work : member_.reads->work) {
     double count = (work.loops & lane_loop) != 0 ? lanes_ : 1;
@@ -254,9 +256,11 @@ Counts StepModel::Count(const Threading& threading, int threads,
     }
     Effort& own = effort[read.in_reduce ? 1 : 0];
     own.addressing += count * read.cost;
-    own.instructions += count * (2 + (load.is_masked ? 5 : 0) +
-                                 (load.texel_bytes == 8 ? 4 : 0) +
-                                 (load.texel_bytes < 8 ? 16 : 0));
+    own.instructions +=
+        count *
+        (2 + (load.is_masked ? 5 : 0) +
+         ((load.texel_bytes == 8) != (in_half && read.in_reduce) ? 4 : 0) +
+         (load.texel_bytes < 8 ? 16 : 0));
     if (load.row_texels == INT32_MAX && read.in_reduce &&
         read.windows.empty() && !reduced().empty() &&
         LoadsAlong(static_cast<int>(reduced().size()) - 1)) {
@@ -267,7 +271,7 @@ Counts StepModel::Count(const Threading& threading, int threads,
         count * Lines(load, loops);
   }
   const auto& [epilogue, turn] = effort;
-  const double products = terms * lanes_;
+  const double products = terms * lanes_ * (in_half ? 0.75 : 1);
 
   // A split step finishes one texel in each thread, and any other a block.
   const bool is_split = shares > 1;
@@ -298,13 +302,9 @@ Counts StepModel::Count(const Threading& threading, int threads,
   const double share_of_all = groups_ / device.compute_units;
   const double far_turns = turn.far_loads > 0 ? waves * passes * turns : 0;
   const double stored_run = std::min(texels_.empty() ? 1 : texels_.back(), 8);
-  const bool is_first =
-      member_.stage < 0 ||
-      std::all_of(loads_.begin(), loads_.end(),
-                  [](const Load& load) { return !load.is_shared; });
 
   Counts counts{};
-  counts[kStep] = 1;
+
   counts[kSplitStep] = is_split ? waves : 0;
   counts[kCodeSize] =
       (products + turn.instructions + turn.addressing) * copies_of_turn +
@@ -313,7 +313,9 @@ Counts StepModel::Count(const Threading& threading, int threads,
       std::max(0.0, registers - register_room) * rounds * warps * (turns + 1);
   counts[kFoldDepth] = waves * fold_depth;
   counts[kFarTurns] = far_turns;
-  counts[kRaggedFarTurns] = is_ragged ? far_turns : 0;
+  // Later passes find the weights in the core's own cache.
+  counts[kFirstFarTurns] = far_turns / passes;
+  counts[kOwnFarLines] = far_turns * turn.far_lines;
   counts[kNearTurns] = waves * passes * turns;
   counts[kFarPasses] = epilogue.far_loads > 0 ? waves * finish_passes : 0;
   counts[kOwnInstructions] =
@@ -321,10 +323,8 @@ Counts StepModel::Count(const Threading& threading, int threads,
                finish_passes * part * epilogue.instructions);
   counts[kOwnFarLoads] = waves * passes * turns * turn.far_loads;
   counts[kOwnSharedLoads] = waves * passes * turns * turn.shared_loads;
-  counts[kCrowdedFarLoads] =
-      std::max(0.0, registers - kEasyRegisters) * counts[kOwnFarLoads];
   counts[kEpilogueFarLoads] = waves * finish_passes * part * epilogue.far_loads;
-  counts[kWaves] = is_first ? waves : 0;
+  counts[kWaves] = waves;
   counts[kProducts] = rounds * warps * turns * products;
   counts[kLoopInstructions] = rounds * warps * turns * turn.instructions;
   counts[kEpilogueInstructions] =
@@ -341,7 +341,6 @@ Counts StepModel::Count(const Threading& threading, int threads,
   counts[kSharedLoadLines] = of_both(&Effort::shared_lines);
   counts[kSharedStores] =
       rounds * (2 * partials + (step_.shared >= 0 ? finish_warps * block : 0));
-  counts[kFarBytes] = rounds * far_bytes_;
   counts[kFarLines] = rounds * far_lines_;
   counts[kAllFarBytes] = share_of_all * far_bytes_;
   counts[kStoredLines] =

@@ -17,7 +17,7 @@
 namespace glinfer::compiler {
 
 // One for each row of cost_terms.inc.
-using Counts = std::array<double, 34>;
+using Counts = std::array<double, 32>;
 
 // Seconds that a dispatch costs however little it does.
 double DispatchCost();

@@ -224,8 +224,9 @@ class StepWriter : StepSite {
   void Turn(const std::vector<Coords>& places, const Coords& first,
             const Shape& unroll) {
     std::vector<Expr> sums = sums_;
-    code_.set_relaxed(stage_->half_products);
-    for (size_t i = 0; stage_->half_products && i < sums.size(); ++i) {
+    const bool in_half = TakesHalfProducts(*stage_, step.threading);
+    code_.set_relaxed(in_half);
+    for (size_t i = 0; in_half && i < sums.size(); ++i) {
       const char* type = RegisterType(reduce_->type, sums[i].is_vector);
       sums[i].text = code_.FreshName("part");
       code_.Line("mediump ", type, " ", sums[i].text, " = ", type, "(0.0);");
@@ -242,7 +243,7 @@ class StepWriter : StepSite {
       }
     }
     code_.set_relaxed(false);
-    for (size_t i = 0; stage_->half_products && i < sums.size(); ++i) {
+    for (size_t i = 0; in_half && i < sums.size(); ++i) {
       code_.Line(sums_[i].text, " += ", sums[i].text, ";");
     }
   }

@@ -55,7 +55,7 @@ class Timings:
         def residuals(logs: Floats) -> Floats:
             error = np.log(self.predict(np.exp(logs), resources) / self.nanoseconds)
             shared = (np.bincount(self.group, error) / np.bincount(self.group))[self.group]
-            return np.concatenate([error[used], (error - shared)[used], 0.05 * (logs - np.log(start))])
+            return np.concatenate([error[used], (error - shared)[used], 0.4 * (logs - np.log(start))])
 
         return np.asarray(np.exp(least_squares(residuals, np.log(start), loss="soft_l1", f_scale=0.1, max_nfev=30).x))
 
