@@ -86,11 +86,15 @@ void ForEachThreading(const StepModel& step, const DeviceInfo& device,
   const bool is_wide = breadth == Breadth::kWide;
   const Shape& reduced = step.reduced();
   const std::vector<Shape> unrolls = Unrolls(step);
-  const int most_terms = 5 * device.max_accumulators + 8;
+  // A compiler that must not unroll spills on what we unroll, too.
+  const int most_terms =
+      device.hides_trip_counts ? 0 : 5 * device.max_accumulators + 8;
   Threading threading;
   std::vector<Shape> splits;
   for (Shape& block :
-       Blocks(step.texels(), reduced.empty() ? 4 : device.max_accumulators,
+       Blocks(step.texels(),
+              reduced.empty() ? std::min(4, device.max_accumulators)
+                              : device.max_accumulators,
               breadth)) {
     threading.block = std::move(block);
     threading.split.assign(reduced.size(), 1);
