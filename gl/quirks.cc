@@ -46,8 +46,10 @@ constexpr Quirk kQuirks[] = {
      "The compiler unrolls short loops, loads all their weights at once, and "
      "spills.",
      [](Capabilities& c) { c.info.hides_trip_counts = true; }},
-    {"few_registers", "V3D",
+    {"three_sums", "Panfrost",
      "A thread has at most 64 registers, and four sums spill.",
+     [](Capabilities& c) { c.info.max_accumulators = 3; }},
+    {"two_sums", "V3D", "A thread has about 64 registers, and more sums spill.",
      [](Capabilities& c) { c.info.max_accumulators = 2; }},
     {"prefer_textures", "Adreno|FD5|FD6|FD7",
      "Storage buffers are slower than textures.",
