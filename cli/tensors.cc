@@ -7,29 +7,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
+#include "ops/tensor_values.h"
 
 namespace glinfer::cli {
 namespace {
 
 // The type of the numbers in a tensor. Those of an int64 fit in 32 bits.
 DType NumberType(const TensorInfo& tensor) {
-  switch (tensor.type) {
-    case TensorType::kFloat16:
-      return DType::kFloat16;
-    case TensorType::kInt64:
-    case TensorType::kInt32:
-      return DType::kInt32;
-    case TensorType::kInt16:
-      return DType::kInt16;
-    case TensorType::kInt8:
-      return DType::kInt8;
-    case TensorType::kUint8:
-      return DType::kUint8;
-    case TensorType::kBool:
-      return DType::kBool;
-    default:
-      return DType::kFloat32;
-  }
+  return ops::ValueType({"", tensor.type}, {}).value_or(DType::kFloat32);
 }
 
 int64_t NumberCount(const TensorInfo& tensor) {
