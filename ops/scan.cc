@@ -9,6 +9,7 @@ namespace glinfer::ops {
 namespace {
 
 Value RunningSum(OpContext& op, Value x, int axis) {
+  if (!op.g.status().ok()) return {};
   const Shape shape = x.shape();
   const auto moved = [&](Value v, bool flip, int delay) {
     Coords at = Axes(shape);
