@@ -147,10 +147,13 @@ class Benchmark {
   absl::StatusOr<double> TimeCopy(int64_t bytes, bool fenced) {
     const int groups = static_cast<int>(bytes / 2 / kBytesPerGroup);
     ASSIGN_OR_RETURN(const auto program, device_->Compile({kCopyShader})[0]);
-    ASSIGN_OR_RETURN(const auto from, device_->pool().AcquireBuffer(bytes / 2));
-    ASSIGN_OR_RETURN(const auto to, device_->pool().AcquireBuffer(bytes / 2));
-    const gl::Dispatch copy = {
-        program->id(), {groups, 1, 1}, {from->range(), to->range()}};
+    for (std::shared_ptr<const gl::GlBuffer>& buffer : copied_) {
+      if (buffer != nullptr) continue;
+      ASSIGN_OR_RETURN(buffer, device_->pool().AcquireBuffer(3840 * 2160 * 16));
+    }
+    const gl::Dispatch copy = {program->id(),
+                               {groups, 1, 1},
+                               {copied_[0]->range(), copied_[1]->range()}};
     return Time([&] {
       RETURN_IF_ERROR(gl::Submit(device_->context(), {&copy, 1}));
       if (fenced) {
@@ -173,6 +176,7 @@ class Benchmark {
   const int rounds_ = device_->info().software ? 1 : 3;
   const int calls_ = device_->info().software ? 1 : 10;
   ImageProcessor processor_;
+  std::shared_ptr<const gl::GlBuffer> copied_[2];
   std::optional<gl::GlFence> fence_;
 };
 
