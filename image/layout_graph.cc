@@ -4,9 +4,20 @@ namespace glinfer {
 
 Value ToBuffer(Value image, BufferLayout layout) {
   Builder& g = image.builder();
-  if (layout == BufferLayout::kNhwc) return image;
-  if (layout == BufferLayout::kNchw) return g.Transpose(image, {0, 3, 1, 2});
   const auto [n, h, w, c] = image.dims<4>();
+  if (layout != BufferLayout::kNc4hw4 && Elements(image.shape()) > INT32_MAX) {
+    return g.Fail(absl::InvalidArgumentError("an image of " +
+                                             ToString(image.shape()) +
+                                             " is too large for a buffer"));
+  }
+  if (layout == BufferLayout::kNhwc) {
+    // As one row, it is stored in whole vectors whatever the channels.
+    return c % 4 == 0 ? image : g.Reshape(image, {n * h * w * c});
+  }
+  if (layout == BufferLayout::kNchw) {
+    // With the planes as rows, a thread fetches each texel once for them all.
+    return g.Reshape(g.Transpose(image, {0, 3, 1, 2}), {n, c, h * w});
+  }
   const Shape shape = BufferShape({n, h, w, c}, layout);
   const Coords i = Axes(shape);
   return g.View(image, shape, {i[0], i[2], i[3], i[1] * 4 + i[4]}, 0);

@@ -8,6 +8,7 @@
 
 namespace glinfer {
 
+// The result has the elements of BufferShape, with some axes merged.
 Value ToBuffer(Value image, BufferLayout layout);
 Value FromBuffer(Value buffer, BufferLayout layout, const ImageShape& shape);
 

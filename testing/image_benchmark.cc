@@ -94,6 +94,7 @@ class Benchmark {
     const char* const titles[] = {"model alone", "with mask out",
                                   "with plain frame in too",
                                   "with antialiased frame in"};
+    std::vector<Model> models;
     for (int variant = 0; variant < 4; ++variant) {
       ASSIGN_OR_RETURN(Model model, Model::Load(path, {}, device_));
       if (variant >= 1) {
@@ -110,15 +111,20 @@ class Benchmark {
         RETURN_IF_ERROR(model.SetFrame(0, frame).status());
       }
       RETURN_IF_ERROR(model.Run());
-      ASSIGN_OR_RETURN(Executable* const executable, model.executable());
-      double best = std::numeric_limits<double>::max();
-      for (int round = 0; round < rounds_; ++round) {
+      models.push_back(std::move(model));
+    }
+    // In turns, so that all meet the same clock.
+    std::vector<double> best(models.size(), std::numeric_limits<double>::max());
+    for (int left = rounds_ * rounds_; left-- > 0;) {
+      for (size_t i = 0; i < models.size(); ++i) {
+        ASSIGN_OR_RETURN(Executable* const executable, models[i].executable());
         ASSIGN_OR_RETURN(const double seconds,
                          executable->TimeResident(calls_));
-        best = std::min(best, seconds);
+        best[i] = std::min(best[i], seconds);
+        if (left > 0) continue;
+        absl::PrintF("%-28s %3d dispatches %9.1f us\n", titles[i],
+                     executable->Describe().kernels.size(), 1e6 * best[i]);
       }
-      absl::PrintF("%-28s %3d dispatches %9.1f us\n", titles[variant],
-                   executable->Describe().kernels.size(), 1e6 * best);
     }
     return absl::OkStatus();
   }
@@ -174,7 +180,7 @@ class Benchmark {
 
   const std::shared_ptr<Device> device_;
   const int rounds_ = device_->info().software ? 1 : 3;
-  const int calls_ = device_->info().software ? 1 : 10;
+  const int calls_ = device_->info().software ? 1 : 30;
   ImageProcessor processor_;
   std::shared_ptr<const gl::GlBuffer> copied_[2];
   std::optional<gl::GlFence> fence_;
