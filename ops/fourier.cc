@@ -10,14 +10,16 @@
 namespace glinfer::ops {
 namespace {
 
-// Up to this length one matrix product beats the dispatches of two smaller
-// ones.
-constexpr int kLongestDirect = 512;
 constexpr int kLongest = 1 << 20;
+constexpr int kRadix = 16;
+// Bounds on the numbers in one matrix, and on the multiplications below which a
+// single matrix product beats the dispatches of several smaller ones.
+constexpr int64_t kLargestMatrix = 1 << 21;
+constexpr int64_t kDirectWork = 1 << 25;
 
-// For k < rows and t < columns, the matrix that multiplies by
-// exp(-2 pi i k t / n), as [k, part of the product, t, part of the operand].
-Value Rotations(Builder& g, int n, int rows, int columns, int parts) {
+// The matrix that multiplies by exp(-2 pi i k t / n), as [k, part of the
+// product, part of the operand, t]. A real operand has one part.
+Value Rotations(Builder& g, int n, int rows, int parts, int columns) {
   std::vector<double> cosines(n);
   std::vector<double> sines(n);
   for (int i = 0; i < n; ++i) {
@@ -26,45 +28,68 @@ Value Rotations(Builder& g, int n, int rows, int columns, int parts) {
   }
   std::vector<double> values;
   for (int64_t k = 0; k < rows; ++k) {
-    for (const bool imaginary : {false, true}) {
-      for (int t = 0; t < columns; ++t) {
-        const int64_t turn = k * t % n;
-        values.push_back(imaginary ? -sines[turn] : cosines[turn]);
-        if (parts == 2)
-          values.push_back(imaginary ? cosines[turn] : sines[turn]);
+    for (int to = 0; to < 2; ++to) {
+      for (int from = 0; from < parts; ++from) {
+        for (int t = 0; t < columns; ++t) {
+          const int64_t turn = k * t % n;
+          values.push_back(to == from ? cosines[turn]
+                                      : (from - to) * sines[turn]);
+        }
       }
     }
   }
-  return g.Constant(DType::kFloat32, {rows, 2, columns, parts}, values);
+  return g.Constant(DType::kFloat32, {rows, 2, parts, columns}, values);
 }
 
-// The first `bins` of the n-point transform of each row of x[rows, m, parts],
-// which is real with one part and zero from m to n. Gives [rows, bins, 2].
+// Transform, as one matrix product.
+Value DirectTransform(Builder& g, Value x, int n, int bins) {
+  const auto [outer, parts, m, inner] = x.dims<4>();
+  const int terms = parts * m;
+  const Value matrix =
+      g.Reshape(Rotations(g, n, bins, parts, m), {2 * bins, terms});
+  const Value columns =
+      g.Transpose(g.Reshape(x, {outer, 1, terms, inner}), {0, 1, 3, 2});
+  const Value sums =
+      inner == 1
+          ? g.Contract(g.Reshape(x, {outer, 1, terms}), matrix, 1)
+          : g.Contract(columns, g.Reshape(matrix, {2 * bins, 1, terms}), 1);
+  return g.Reshape(sums, {outer, bins, 2, inner});
+}
+
+// The first `bins` of the n-point transform along axis 2 of x[outer, parts, m,
+// inner], which is zero from m to n. Gives [outer, bins, 2, inner].
 Value Transform(OpContext& op, Value x, int n, int bins) {
   Builder& g = op.g;
-  const auto [rows, m, parts] = x.dims<3>();
-  if (n <= kLongestDirect) {
-    const Value matrix =
-        g.Reshape(Rotations(g, n, bins, m, parts), {2 * bins, m * parts});
-    const Value sums =
-        g.Contract(g.Reshape(x, {rows, 1, m * parts}), matrix, 1);
-    return g.Reshape(sums, {rows, bins, 2});
+  const auto [outer, parts, m, inner] = x.dims<4>();
+  const int64_t matrix_size = int64_t{2} * bins * parts * m;
+  if (!x) return x;
+  if (n <= 2 * kRadix ||
+      (matrix_size <= kLargestMatrix &&
+       int64_t{outer} * inner <=
+           kDirectWork / std::max<int64_t>(matrix_size, 1))) {
+    return DirectTransform(g, x, n, bins);
   }
-  // Cooley and Tukey: with t = t1 * b + t2 and k = k1 + k2 * a, transform over
-  // t1, rotate by k1 * t2, and transform over t2.
-  int a = 1;
-  while (a * a < n) a *= 2;
+  // Cooley and Tukey. With t = t1 * b + t2 and k = k1 + k2 * a, sum over t1,
+  // which leaves a transform over t2 for each k1. Here t2 stays beside the
+  // inner axis, so that both are read and written in order.
+  const int a = static_cast<int>(std::clamp<int64_t>(
+      kLargestMatrix / 4 / n, 2, std::min(kRadix, n / kRadix)));
   const int b = n / a;
-  const Shape by_t2 = {op.Size(int64_t{rows} * b), a, parts};
-  const Coords i = Axes(by_t2);
-  Value y = Transform(
-      op, g.View(x, by_t2, {i[0] / b, i[1] * b + i[0] % b, i[2]}, 0), a, a);
-  y = g.Transpose(g.Reshape(y, {rows, b, a, 1, 2}), {0, 2, 1, 3, 4});
-  y = g.Contract(y, g.Transpose(Rotations(g, n, a, b, 2), {0, 2, 1, 3}), 1);
-  y = Transform(op, g.Reshape(y, {op.Size(int64_t{rows} * a), b, 2}), b, b);
-  const Shape shape = {rows, bins, 2};
+  const Shape all = {outer,        a, 2, op.Size(int64_t{b} * inner), parts,
+                     CeilDiv(m, b)};
+  const Coords i = Axes(all);
+  const int width = std::max(inner, 1);
+  const Index t = i[5] * b + i[3] / width;
+  const Value sums = g.Contract(
+      g.View(x, all, {i[0], i[4], t, i[3] % width}, 0),
+      g.View(Rotations(g, n, a, parts, all[5] * b), all, {i[1], i[2], i[4], t}),
+      2);
+  const Value rest =
+      Transform(op, g.Reshape(sums, {op.Size(int64_t{outer} * a), 2, b, inner}),
+                b, CeilDiv(bins, a));
+  const Shape shape = {outer, bins, 2, inner};
   const Coords k = Axes(shape);
-  return g.View(y, shape, {k[0] * a + k[1] % a, k[1] / a, k[2]});
+  return g.View(rest, shape, {k[0] * a + k[1] % a, k[1] / a, k[2], k[3]});
 }
 
 // The input is cropped or padded with zeros to the lengths of the transform.
@@ -86,12 +111,14 @@ absl::Status Rfft2d(OpContext& op) {
   const int n = op.Size(Elements(shape));
 
   x = g.Slice(g.Slice(x, -2, 0, h), -1, 0, w);
-  x = Transform(op, g.Reshape(x, {n * h, w, 1}), lengths[1], bins);
-  if (lengths[0] != 1 || h != 1) {
-    x = g.Transpose(g.Reshape(x, {n, h, bins, 2}), {0, 2, 1, 3});
-    x = g.Reshape(x, {op.Size(int64_t{n} * bins), h, 2});
+  // The columns are transformed side by side, in whole texels of four.
+  const bool has_columns = lengths[0] != 1 || h != 1;
+  const int columns = has_columns ? RoundUp(bins, 4) : bins;
+  x = Transform(op, g.Reshape(x, {n * h, 1, w, 1}), lengths[1], columns);
+  if (has_columns) {
+    x = g.Transpose(g.Reshape(x, {n, h, columns, 2}), {0, 3, 1, 2});
     x = Transform(op, x, lengths[0], lengths[0]);
-    x = g.Transpose(g.Reshape(x, {n, bins, lengths[0], 2}), {0, 2, 1, 3});
+    x = g.Transpose(g.Slice(x, 3, 0, bins), {0, 1, 3, 2});
   }
   shape.insert(shape.end(), {lengths[0], bins, 2});
   return op.OutStored(g.Reshape(x, shape));
