@@ -70,20 +70,20 @@ Value Transform(OpContext& op, Value x, int n, int bins) {
     return DirectTransform(g, x, n, bins);
   }
   // Cooley and Tukey. With t = t1 * b + t2 and k = k1 + k2 * a, sum over t1,
-  // which leaves a transform over t2 for each k1. Here t2 stays beside the
-  // inner axis, so that both are read and written in order.
+  // which leaves a transform over t2 for each k1.
   const int a = static_cast<int>(std::clamp<int64_t>(
       kLargestMatrix / 4 / n, 2, std::min(kRadix, n / kRadix)));
   const int b = n / a;
-  const Shape all = {outer,        a, 2, op.Size(int64_t{b} * inner), parts,
-                     CeilDiv(m, b)};
+  // Whichever of t2 and the inner axis is contiguous comes last in the result.
+  const int t2 = inner == 1 ? 4 : 3;
+  const int other = inner == 1 ? 3 : 4;
+  Shape all = {outer, a, 2, inner, inner, parts, CeilDiv(m, b)};
+  all[t2] = b;
   const Coords i = Axes(all);
-  const int width = std::max(inner, 1);
-  const Index t = i[5] * b + i[3] / width;
-  const Value sums = g.Contract(
-      g.View(x, all, {i[0], i[4], t, i[3] % width}, 0),
-      g.View(Rotations(g, n, a, parts, all[5] * b), all, {i[1], i[2], i[4], t}),
-      2);
+  const Index t = i[6] * b + i[t2];
+  const Value matrix = Rotations(g, n, a, parts, all[6] * b);
+  const Value sums = g.Contract(g.View(x, all, {i[0], i[5], t, i[other]}, 0),
+                                g.View(matrix, all, {i[1], i[2], i[5], t}), 2);
   const Value rest =
       Transform(op, g.Reshape(sums, {op.Size(int64_t{outer} * a), 2, b, inner}),
                 b, CeilDiv(bins, a));
@@ -111,15 +111,13 @@ absl::Status Rfft2d(OpContext& op) {
   const int n = op.Size(Elements(shape));
 
   x = g.Slice(g.Slice(x, -2, 0, h), -1, 0, w);
-  // The columns are transformed side by side, in whole texels of four.
-  const bool has_columns = lengths[0] != 1 || h != 1;
-  const int columns = has_columns ? RoundUp(bins, 4) : bins;
-  x = Transform(op, g.Reshape(x, {n * h, 1, w, 1}), lengths[1], columns);
-  if (has_columns) {
-    x = g.Transpose(g.Reshape(x, {n, h, columns, 2}), {0, 3, 1, 2});
+  // Down the columns first, which leaves each row's two parts side by side.
+  x = g.Reshape(x, {n, 1, h, w});
+  if (lengths[0] != 1 || h != 1) {
     x = Transform(op, x, lengths[0], lengths[0]);
-    x = g.Transpose(g.Slice(x, 3, 0, bins), {0, 1, 3, 2});
   }
+  x = g.Reshape(x, {op.Size(int64_t{n} * lengths[0]), x.dim(2), w, 1});
+  x = Transform(op, x, lengths[1], bins);
   shape.insert(shape.end(), {lengths[0], bins, 2});
   return op.OutStored(g.Reshape(x, shape));
 }

@@ -1,5 +1,6 @@
 """The Fourier transform and complex numbers against the CPU."""
 
+import numpy as np
 import pytest
 
 from testing.oracle import check, check_refused
@@ -33,3 +34,8 @@ def test_parts(op):
 def test_refusals():
     check_refused("powers of two", "RFFT2D", [f32(4, 6), const([4, 6])], out=c64())
     check_refused("does not take complex64", "ADD", [c64(3), c64(3)])
+
+
+def test_no_rows():
+    nothing = np.zeros((0, 64, 33), np.complex64)
+    check("RFFT2D", [f32(0, 64, 64), const([64, 64])], out=c64(), oracle=lambda _: [nothing])

@@ -12,7 +12,6 @@ namespace glinfer::ops {
 namespace {
 
 constexpr int32_t kLastKey = std::numeric_limits<int32_t>::max();
-constexpr int kProbes = 7;
 
 // Up to so many keys are selected from blocks of at least kLeastBlock, with no
 // sort of the whole row.
@@ -50,16 +49,18 @@ Value Repeated(Builder& g, Value x, int size) {
 
 // The greatest t in [0, most] for which `holds`, at each element of `shape`. It
 // is taken to hold for 0, and must fail for all t past one for which it fails.
-// Each pass tries kProbes values of t, along one more axis, and reads its
-// stride from memory so that the passes share a program.
+// Each pass tries some values of t, along one more axis, and reads its stride
+// from memory so that the passes share a program. Many values save passes, and
+// one saves work.
 Value Search(Builder& g, const Shape& shape, int most,
              absl::FunctionRef<Value(Value t)> holds) {
+  const int probes = Elements(shape) * 16 <= kBruteForceWork ? 7 : 1;
   int stride = 1;
-  while (stride <= most / (kProbes + 1)) stride *= kProbes + 1;
+  while (stride <= most / (probes + 1)) stride *= probes + 1;
   Value found = g.Fill(DType::kInt32, shape, 0);
-  for (; stride > 0; stride /= kProbes + 1) {
+  for (; stride > 0; stride /= probes + 1) {
     const Value step = g.Parameter(stride);
-    const Value from = Repeated(g, found, kProbes);
+    const Value from = Repeated(g, found, probes);
     const Value t = from + (Places(g, from.shape()) + 1) * step;
     found = found + step * g.ReduceLast(Function::kAdd,
                                         g.Cast(holds(t), DType::kInt32), 1);
@@ -115,9 +116,9 @@ Value MergeRuns(Builder& g, Value keys, int size) {
   };
   const Value start = place - p;
   const Value from_a = Search(g, keys.shape(), size, [&](Value t) {
-    const Value from_b = Repeated(g, p, kProbes) - t;
+    const Value from_b = Repeated(g, p, t.dim(-1)) - t;
     return And(LessEqual(0, from_b),
-               first(Repeated(g, start, kProbes), t - 1, from_b));
+               first(Repeated(g, start, t.dim(-1)), t - 1, from_b));
   });
   const Value from_b = p - from_a;
   return start + Select(first(start, from_a, from_b), from_a, run + from_b);
@@ -196,7 +197,7 @@ Value CountAtMost(Builder& g, Value keys, Value queries) {
     const Value key =
         g.Gather(keys, shape, {t}, {Builder::Lookup(shape, 0) - 1});
     return And(LessEqual(t, keys.dim(0)),
-               LessEqual(key, Repeated(g, queries, kProbes)));
+               LessEqual(key, Repeated(g, queries, t.dim(-1))));
   });
 }
 

@@ -41,3 +41,7 @@ def test_long_rows_are_merged(x, k):
 def test_refusals():
     check_refused("depends on data", "TOPK_V2", [f32(5), i32().holding(2)], out=[f32(), i32()])
     check_refused("greatest 6 of 5", "TOPK_V2", [f32(5), const(6)], out=[f32(), i32()])
+
+
+def test_many_rows_are_merged_by_bisection():
+    top_k(i32(1100, 128), 100)
