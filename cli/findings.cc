@@ -215,7 +215,7 @@ class Interpreter {
       for (int c = 0; c < 3; ++c) {
         const float x = plane.at(cell, c % plane.channels);
         image.pixels[cell][c] =
-            255 * Clamp((x - black) / (white - black), 0, 1) + 0.5f;
+            Round(255 * Clamp((x - black) / (white - black), 0, 1));
       }
     }
     findings_.pictures.emplace(output, std::move(image));

@@ -27,11 +27,9 @@ std::vector<std::string> Names(absl::string_view text, int count) {
 TEST(Labels, ReadsFilesAsPeopleSaveThem) {
   for (const char* text :
        {"cat\ntête de loup", "cat\r\ntête de loup\r\n\r\n \r\n",
-        "\xEF\xBB\xBF"
-        "cat\ntête de loup\n",
-        "cat \rtête de loup\r", "0 cat\n1  tête de loup",
-        "1: tête de loup\n0: cat", "1,cat,\n2,\"tête de loup\",",
-        "background\ncat\ntête de loup"}) {
+        "\uFEFFcat\ntête de loup\n", "cat \rtête de loup\r",
+        "0 cat\n1  tête de loup", "1: tête de loup\n0: cat",
+        "1,cat,\n2,\"tête de loup\",", "background\ncat\ntête de loup"}) {
     EXPECT_THAT(Names(text, 2), ElementsAre("cat", "tête de loup")) << text;
   }
 }
