@@ -28,6 +28,7 @@ int BlockSize(int64_t elements, int length, int least) {
 
 // Each element's place along the last axis of `shape`.
 Value Places(Builder& g, const Shape& shape) {
+  if (shape.empty()) return {};  // An earlier step has failed.
   return g.Iota(shape, Axes(shape).back());
 }
 
@@ -137,6 +138,7 @@ Value DescendingKey(Builder& g, Value x) {
 // A view of `x` over `shape` that moves only along `axis`.
 Value Along(Builder& g, Value x, const Shape& shape, int axis, const Index& at,
             std::optional<double> fill = std::nullopt) {
+  if (!x) return x;
   Coords coords = Axes(shape);
   coords.resize(x.rank());
   coords[axis] = at;
@@ -230,10 +232,10 @@ Value Scan(Builder& g, Function fold, Value x, int axis, Value keys) {
   // What each block inherits is the scan of the totals of those before it.
   const auto block_end = [&](const Index& b) { return b * block + block - 1; };
   const Value totals = fold_blocks((n - 1) / block, block_end);
+  if (!totals) return totals;
   const Value total_keys = keys ? Along(g, keys, totals.shape(), axis,
                                         block_end(Axes(totals.shape())[axis]))
                                 : Value();
-  if (!totals) return totals;
   const Index previous = Axes(shape)[axis] / block - 1;
   Value carry = Along(g, Scan(g, fold, totals, axis, total_keys), shape, axis,
                       previous, identity);
