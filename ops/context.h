@@ -21,11 +21,14 @@
 #include "ops/subgraph.h"
 
 // Refuses the node of `op`, for the reason that the other arguments spell,
-// unless `condition` holds. Also returns if an earlier step has failed.
-#define REQUIRE(condition, ...)                                    \
-  do {                                                             \
-    if (!op.g.status().ok()) return op.g.status();                 \
-    if (!(condition)) return ::glinfer::ops::Refusal(__VA_ARGS__); \
+// unless `condition` holds. Also returns if a step has failed, earlier or in
+// the condition.
+#define REQUIRE(condition, ...)                               \
+  do {                                                        \
+    RETURN_IF_ERROR(op.g.status());                           \
+    const bool holds_ = (condition);                          \
+    RETURN_IF_ERROR(op.g.status());                           \
+    if (!holds_) return ::glinfer::ops::Refusal(__VA_ARGS__); \
   } while (false)
 
 namespace glinfer::ops {
