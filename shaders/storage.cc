@@ -59,11 +59,18 @@ std::string Pixel(Code& code, const Array& array, const Index& texel) {
                       ")");
 }
 
+// Entry number `index` of a buffer. A compiler may size the array by a constant
+// index, so a large one is hidden behind a zero that only we know of.
+std::string Entry(Code& code, const Array& array, const Index& index) {
+  const bool hides = index.is_constant() && index.constant() > 4096;
+  return absl::StrCat(array.name, "[", code.Int(index),
+                      hides ? " + int(gl_WorkGroupID.z)]" : "]");
+}
+
 // Word number `word` of a buffer.
 std::string Word(Code& code, const Array& array, const Index& word) {
   const int words = array.entry_bits / 32;
-  const std::string entry =
-      absl::StrCat(array.name, "[", code.Int(word / words), "]");
+  const std::string entry = Entry(code, array, word / words);
   const Index part = word % words;
   if (!part.is_constant()) return absl::StrCat(entry, "[", code.Int(part), "]");
   const std::string loaded = code.Let(WordsType(array.entry_bits), entry);
@@ -73,7 +80,7 @@ std::string Word(Code& code, const Array& array, const Index& word) {
 // The bits of one texel of a buffer.
 std::string Bits(Code& code, const Array& array, const Index& texel) {
   const int bits = 4 * DeviceBits(array.element);
-  if (bits == 128) return absl::StrCat(array.name, "[", code.Int(texel), "]");
+  if (bits == 128) return Entry(code, array, texel);
   if (bits == 32) return Word(code, array, texel);
   if (bits == 16) {
     const std::string word = Word(code, array, texel / 2);
@@ -148,9 +155,8 @@ void StoreTexel(Code& code, const Array& array, const Index& texel,
     value = code.Let("uvec4", absl::StrCat("uvec4(ivec4(", value, ")) & ",
                                            (1 << bits) - 1, "u"));
   }
-  code.Line(array.name, "[", code.Int(texel),
-            "] = ", absl::Substitute(CodecOf(array.element).encode, value),
-            ";");
+  code.Line(Entry(code, array, texel), " = ",
+            absl::Substitute(CodecOf(array.element).encode, value), ";");
 }
 
 }  // namespace
@@ -227,9 +233,9 @@ void Store(Code& code, const Array& array, const Index& position,
   for (int i = 0; i <= lane.hi(); ++i) {
     const std::string test =
         code.Inside(channel.Substitute(Code::kLane, i), channels);
-    code.Line(test.empty() ? "" : absl::StrCat("if (", test, ") "), array.name,
-              "[", code.Int(position.Substitute(Code::kLane, i)),
-              "] = ", encode, Lane(x, i).text, ");");
+    code.Line(test.empty() ? "" : absl::StrCat("if (", test, ") "),
+              Entry(code, array, position.Substitute(Code::kLane, i)), " = ",
+              encode, Lane(x, i).text, ");");
   }
 }
 
