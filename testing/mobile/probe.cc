@@ -2,6 +2,8 @@
 // the device, and then compiles each file that it is given. On stderr, a line
 // with "@@" comes before what the driver says about each.
 
+#include <sys/time.h>
+
 #include <fstream>
 #include <iostream>
 #include <iterator>
@@ -21,6 +23,9 @@ int main(int argc, char** argv) {
     std::ifstream file(argv[i]);
     const std::string source(std::istreambuf_iterator<char>(file), {});
     std::cerr << "\n@@\n";
+    // Ends the process if the compiler takes half a minute of CPU time.
+    const itimerval limit = {{}, {30, 0}};
+    setitimer(ITIMER_PROF, &limit, nullptr);
     const auto program = glinfer::gl::GlProgram::Compile(**context, source);
     if (!program.ok())
       std::cerr << "FAILED: " << program.status().message() << "\n";

@@ -81,7 +81,7 @@ def probe(driver: Driver, files: list[Path]) -> subprocess.CompletedProcess[str]
 
 
 def compile_all(name: str, sources: list[str]) -> list[Result]:
-    """Goes on past a shader that crashes the compiler."""
+    """Goes on past a shader that crashes or hangs the compiler."""
     results: list[Result] = []
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, f"{i}.comp") for i in range(len(sources))]
@@ -91,7 +91,7 @@ def compile_all(name: str, sources: list[str]) -> list[Result]:
             run = probe(DRIVERS[name], files[len(results) :])
             logs = run.stderr.split("\n@@\n")[1:] or [run.stderr]
             if run.returncode:
-                logs[-1] = "FAILED: the compiler crashed: " + " ".join(logs[-1].split())[-200:]
+                logs[-1] = "FAILED: the compiler crashed or hung:  " + " ".join(logs[-1].split())[-200:]
             results += [parse(name, log) for log in logs]
     return results
 
