@@ -93,22 +93,18 @@ absl::StatusOr<std::unique_ptr<EglContext>> EglContext::Create(
   const EGLenum api = eglQueryAPI();
   eglBindAPI(EGL_OPENGL_ES_API);
   const absl::Cleanup restore_api = [api] { eglBindAPI(api); };
-  std::vector<EGLint> required = {EGL_CONTEXT_MAJOR_VERSION, 3,
-                                  EGL_CONTEXT_MINOR_VERSION, 1};
-  // A flush on each release would add half again to the least cost of a run,
-  // and only another context could need it.
-  if (share == EGL_NO_CONTEXT &&
-      Has(display, "EGL_KHR_context_flush_control")) {
-    required.insert(required.end(), {EGL_CONTEXT_RELEASE_BEHAVIOR_KHR,
-                                     EGL_CONTEXT_RELEASE_BEHAVIOR_NONE_KHR});
-  }
   // Ask to hear of a GPU reset. That fails where the driver cannot tell, or
   // where the context to share with did not ask.
   for (const EGLint notify :
        {EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT, EGL_NONE}) {
-    std::vector<EGLint> wanted = required;
-    wanted.insert(wanted.end(), {notify, EGL_LOSE_CONTEXT_ON_RESET, EGL_NONE});
-    binding.context = eglCreateContext(display, config, share, wanted.data());
+    const EGLint wanted[] = {EGL_CONTEXT_MAJOR_VERSION,
+                             3,
+                             EGL_CONTEXT_MINOR_VERSION,
+                             1,
+                             notify,
+                             EGL_LOSE_CONTEXT_ON_RESET,
+                             EGL_NONE};
+    binding.context = eglCreateContext(display, config, share, wanted);
     if (binding.context != EGL_NO_CONTEXT) break;
   }
   if (binding.context == EGL_NO_CONTEXT) {
