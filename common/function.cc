@@ -35,10 +35,8 @@ int64_t IntegerPow(int64_t base, int64_t exponent) {
 #define QUOTIENT                                                \
   "ivec4 q = ivec4(uvec4(abs(a)) / max(uvec4(abs(b)), 1u)) *\n" \
   "    sign(a) * sign(b);\n"
-#define FLOOR_QUOTIENT                                      \
-  QUOTIENT                                                  \
-      "q -= ivec4(notEqual(q * b, a)) & ((a ^ b) >> 31) & " \
-      "sign(abs(b));\n"
+#define ROUND_DOWN \
+  "q -= ivec4(notEqual(q * b, a)) & ((a ^ b) >> 31) & sign(abs(b));\n"
 
 // Drivers lose accuracy far from zero, so reduce the angle in two exact steps.
 #define REDUCED_ANGLE                      \
@@ -63,11 +61,11 @@ const FunctionInfo kFunctions[] = {
      "vec4 q = a / b;\n"
      "vec4 n = roundEven(q);\n"
      "return mix(floor(q), n, equal(n * b, a));",
-     INT(IntegerFloorDiv(a, b)), FLOOR_QUOTIENT "return q;"},
+     INT(IntegerFloorDiv(a, b)), QUOTIENT ROUND_DOWN "return q;"},
     {"floor_mod", 2, kArithmetic, 12, FLOAT(a - b * std::floor(a / b)),
      "vec4 r = a - b * roundEven(a / b);\n"
      "return mix(r, r + b, lessThan(r * sign(b), vec4(0.0)));",
-     INT(a - b * IntegerFloorDiv(a, b)), FLOOR_QUOTIENT "return a - q * b;"},
+     INT(a - b * IntegerFloorDiv(a, b)), QUOTIENT ROUND_DOWN "return a - q * b;"},
     {"pow", 2, kArithmetic, 16, FLOAT(std::pow(a, b)),
      "vec4 odd = mod(b, 2.0);\n"
      "vec4 flip = mix(vec4(uintBitsToFloat(0x7fc00000u)), 1.0 - 2.0 * odd,\n"

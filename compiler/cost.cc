@@ -21,6 +21,7 @@ enum Resource : uint8_t {
   kNearCache,
   kFarCache,
   kMemory,
+  kLaunch,
   kSerial
 };
 
@@ -95,6 +96,15 @@ StepModel::StepModel(const Segment& segment, const Kernel& kernel, int step)
   if (step_.writes_tensor) {
     const Tensor& tensor =
         program_.tensors[program_.stages[step_.stage].tensor];
+    stores_scalars_ = tensor.is_scalar;
+    const Shape& shape = program_.graph[step_.node].shape;
+    double run =
+        DeviceBits(tensor.element) / 8.0;  // Of bytes that are neighbours.
+    int axis = rank_;
+    while (axis > 0 && (axis == rank_ || step_.box[axis].extent >= shape[axis]))
+      run *= step_.box[--axis].extent;
+    stored_lines_ = std::ceil(run / kLineBytes);
+    while (axis > 0) stored_lines_ *= step_.box[--axis].extent;
     memory_bytes_ +=
         static_cast<double>(Elements(program_.graph[step_.node].shape)) *
         DeviceBits(tensor.element) / 8;
@@ -295,13 +305,13 @@ Counts StepModel::Count(const Threading& threading, int threads,
   const double register_room = 64.0 * device.max_threads / threads;
   const double resident = std::max(
       1.0, std::floor(std::min(
-               {2.0 * device.max_threads / threads, register_room / registers,
+               {2.0 * device.max_threads / std::max(threads, 2 * warp),
+                register_room / registers,
                 device.max_shared_bytes / 4.0 / (shared_texels + 64)})));
   const double rounds = std::ceil(groups_ / device.compute_units);
   const double waves = std::ceil(rounds / resident);
   const double share_of_all = groups_ / device.compute_units;
   const double far_turns = turn.far_loads > 0 ? waves * passes * turns : 0;
-  const double stored_run = std::min(texels_.empty() ? 1 : texels_.back(), 8);
 
   Counts counts{};
 
@@ -343,8 +353,17 @@ Counts StepModel::Count(const Threading& threading, int threads,
       rounds * (2 * partials + (step_.shared >= 0 ? finish_warps * block : 0));
   counts[kFarLines] = rounds * far_lines_;
   counts[kAllFarBytes] = share_of_all * far_bytes_;
-  counts[kStoredLines] =
-      step_.writes_tensor ? share_of_all * items * block / stored_run : 0;
+  const double stored_lines = share_of_all * stored_lines_;
+  counts[kStoredLines] = stored_lines;
+  counts[kScalarStores] =
+      stores_scalars_ ? rounds * finish_warps * block * lanes_ * lanes_ : 0;
+  // A tensor that no cache holds makes each wave wait for memory.
+  const bool streams =
+      2 * memory_bytes_ >
+      static_cast<double>(kCacheBytesOfACore * device.compute_units);
+  counts[kStreamWaits] = streams ? counts[kFarPasses] + far_turns : 0;
+  counts[kStreamLines] = streams ? share_of_all * far_lines_ + stored_lines : 0;
+  counts[kGroups] = step_.shared < 0 ? rounds : 0;
   counts[kColdBytes] = cold_bytes_ / device.compute_units;
   counts[kColdTurns] =
       cold_bytes_ > 0
@@ -384,6 +403,7 @@ double RoughCost(const Segment& segment, const Kernel& kernel) {
     counts[kProducts] += 4 * terms;
     counts[kFarLoads] += terms * (0.1 + 1 / std::min(pixels, 6.0)) / 2;
     counts[kEpilogueInstructions] += 30 * warps;
+    counts[kGroups] = 1;
     counts[kFarPasses] += 0.25;
     counts[kStoredLines] +=
         member.writes_tensor ? pixels * CeilDiv(slices, 8) : 0;

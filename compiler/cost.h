@@ -1,9 +1,10 @@
 // Predicts a kernel's time from what its steps do and the device's size.
 //
-// A step waits on latency, issues instructions, and moves data through the
-// core's own cache, the shared cache and memory. These overlap in part, so its
-// time is the root of the sum of their squares. Each is linear in a few counts,
-// whose weights are fitted to timed kernels by tools/fit_cost_model.py.
+// A step starts work groups, waits on latency, issues instructions, and moves
+// data through the core's own cache, the shared cache and memory. These overlap
+// in part, so its time is the root of the sum of their squares. Each is linear
+// in a few counts, whose weights are fitted to timed kernels by
+// tools/fit_cost_model.py.
 
 #ifndef GLINFER_COMPILER_COST_H_
 #define GLINFER_COMPILER_COST_H_
@@ -17,7 +18,7 @@
 namespace glinfer::compiler {
 
 // One for each row of cost_terms.inc.
-using Counts = std::array<double, 32>;
+using Counts = std::array<double, 36>;
 
 // Seconds that a dispatch costs however little it does.
 double DispatchCost();
@@ -64,6 +65,8 @@ class StepModel {
   std::vector<Load> loads_;
   double far_bytes_ = 0;  // That one work group reads, in whole sectors.
   double far_lines_ = 0;
+  double stored_lines_ = 0;
+  bool stores_scalars_ = false;
   double cold_bytes_ = 0;    // Of weights that no cache holds.
   double memory_bytes_ = 0;  // That all of them read and write, once each.
 };

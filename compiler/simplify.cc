@@ -88,6 +88,14 @@ class Folding {
   absl::flat_hash_map<NodeId, std::vector<double>> values_;
 };
 
+// Whether the node's elements are those of an input.
+bool OnlyMoves(const Graph& graph, const Node& node) {
+  const Node* source = &node;
+  while (source->op == Op::kView && source->operands.size() == 1)
+    source = &graph[source->operands[0]];
+  return source->op == Op::kInput;
+}
+
 class Rewriter {
  public:
   explicit Rewriter(const DeviceInfo& device) : device_(device) {}
@@ -222,12 +230,16 @@ Graph Simplify(const Graph& graph, const DeviceInfo& device,
   for (const NodeId id : graph.inputs) result.inputs.push_back(renamed[id]);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Node& node = graph[outputs[i]];
+    const int64_t elements = Elements(node.shape);
     const bool stores_elements = DeviceBits(node.type) == 32 &&
                                  (i >= options.outputs.size() ||
                                   options.outputs[i].memory == Memory::kBuffer);
-    const int64_t elements = Elements(node.shape);
-    const bool flat = !stores_elements && Channels(node.shape) % 4 != 0 &&
-                      elements <= INT32_MAX;
+    // Whole texels are several times cheaper to store, if their lanes are cheap
+    // to find.
+    const bool gains = elements % 4 == 0 && elements > kSmallConstant &&
+                       OnlyMoves(graph, node);
+    const bool flat = Channels(node.shape) % 4 != 0 &&
+                      (!stores_elements || gains) && elements <= INT32_MAX;
     result.outputs.push_back(rewriter.AddReshape(
         renamed[outputs[i]],
         flat ? Shape{static_cast<int>(elements)} : node.shape));

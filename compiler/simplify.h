@@ -16,7 +16,7 @@ namespace glinfer::compiler {
 // - each concatenation has two operands;
 // - the checks follow the outputs, as more outputs;
 // - each output, and each operand of a concatenation, is a view of its own.
-//   An output whose rows would share texels is flat.
+//   An output whose rows share texels is flat, unless single stores suit it.
 Graph Simplify(const Graph& graph, const DeviceInfo& device,
                const CompileOptions& options);
 

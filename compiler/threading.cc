@@ -91,11 +91,10 @@ void ForEachThreading(const StepModel& step, const DeviceInfo& device,
       device.hides_trip_counts ? 0 : 5 * device.max_accumulators + 8;
   Threading threading;
   std::vector<Shape> splits;
-  for (Shape& block :
-       Blocks(step.texels(),
-              reduced.empty() ? std::min(4, device.max_accumulators)
-                              : device.max_accumulators,
-              breadth)) {
+  for (Shape& block : Blocks(
+           step.texels(),
+           std::min(reduced.empty() ? 8 : INT32_MAX, device.max_accumulators),
+           breadth)) {
     threading.block = std::move(block);
     threading.split.assign(reduced.size(), 1);
     const int64_t size = Elements(threading.block);

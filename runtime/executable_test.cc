@@ -197,6 +197,18 @@ TEST(ExecutableTest, ADamagedPlanIsRefusedOrLegal) {
   EXPECT_LT(legal, 1000);
 }
 
+TEST(ExecutableTest, ReadsTheLastOfManyElementsWithNoLargeConstantIndex) {
+  Builder g;
+  g.Output(g.Slice(g.Input(kFloat, {1 << 20}), 0, (1 << 20) - 1, 1));
+  const auto last =
+      Must(Executable::Compile(NewDevice(), Must(std::move(g).Build()), {}));
+  Oracle oracle(last->graph());
+  ASSERT_OK(last->Run(oracle.inputs, oracle.outputs));
+  EXPECT_EQ(oracle.Distance(), 0);
+  EXPECT_THAT(last->Describe().kernels[0].glsl,
+              testing::Not(testing::HasSubstr("[262143]")));
+}
+
 TEST(ExecutableTest, ReportsAFailedCheckAfterTheRun) {
   Builder g;
   const Value x = g.Input(DType::kInt32, {9});

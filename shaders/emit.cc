@@ -1,5 +1,6 @@
 #include "shaders/emit.h"
 
+#include <algorithm>
 #include <map>
 
 #include "shaders/code.h"
@@ -10,35 +11,47 @@
 
 namespace glinfer::shaders {
 
-std::vector<int> BindingUnits(const Program& program, const Kernel& kernel) {
+namespace {
+
+// Blocks, samplers and images each count their units from zero.
+std::string Declare(const Kernel& kernel, const DeviceInfo& device,
+                    const std::vector<Array>& arrays, const std::string& body) {
   int blocks = 0;
   int samplers = 0;
   int images = 0;
-  std::vector<int> units;
-  for (const Kernel::Binding& binding : kernel.bindings) {
-    const Memory memory = program.tensors[binding.tensors[0]].storage.memory;
-    units.push_back(memory == Memory::kBuffer ? blocks++
-                    : binding.writes          ? images++
-                                              : samplers++);
+  std::string text;
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const bool writes = kernel.bindings[i].writes;
+    int& unit = arrays[i].storage.memory == Memory::kBuffer ? blocks
+                : writes                                    ? images
+                                                            : samplers;
+    const char* qualifier = writes                           ? "writeonly"
+                            : device.rejects_readonly_blocks ? ""
+                                                             : "readonly";
+    absl::StrAppend(&text, Declaration(arrays[i], unit++, qualifier, body),
+                    "\n", WordReader(arrays[i], body));
   }
-  return units;
+  if (kernel.shared_texels == 0) return text;
+  return absl::StrCat(
+      text, "shared uvec4 local[", kernel.shared_texels, "];\n",
+      WordReader(Array::Shared(DType::kFloat32, kernel.shared_texels), body));
 }
+
+}  // namespace
 
 absl::StatusOr<std::string> Emit(const Program& program, const Kernel& kernel,
                                  const DeviceInfo& device) {
   Code code;
   Values values(program.graph, code);
   std::map<int, Array> targets;
-  std::string declarations;
-  std::string extensions;
-  const std::vector<int> units = BindingUnits(program, kernel);
-  for (size_t i = 0; i < units.size(); ++i) {
+  std::vector<Array> arrays;  // One of each binding.
+  for (size_t i = 0; i < kernel.bindings.size(); ++i) {
     const Kernel::Binding& binding = kernel.bindings[i];
     const Tensor& first = program.tensors[binding.tensors[0]];
     const char* prefix = binding.writes                    ? "result"
                          : first.role == Tensor::kConstant ? "weights"
                                                            : "source";
-    Array array;
+    Array& array = arrays.emplace_back();
     for (const int index : binding.tensors) {
       const Tensor& tensor = program.tensors[index];
       array = Array::Of(absl::StrCat(prefix, i), tensor,
@@ -51,18 +64,6 @@ absl::StatusOr<std::string> Emit(const Program& program, const Kernel& kernel,
         values.AddTensor(tensor, array);
       }
     }
-    const char* qualifier = binding.writes                   ? "writeonly"
-                            : device.rejects_readonly_blocks ? ""
-                                                             : "readonly";
-    absl::StrAppend(&declarations, Declaration(array, units[i], qualifier),
-                    "\n");
-    if (first.storage.memory == Memory::kExternalTexture) {
-      extensions = "#extension GL_OES_EGL_image_external_essl3 : require";
-    }
-  }
-  if (kernel.shared_texels > 0) {
-    absl::StrAppend(&declarations, "shared uvec4 local[", kernel.shared_texels,
-                    "];");
   }
 
   const int64_t tiles = Elements(kernel.tiles);
@@ -83,11 +84,17 @@ absl::StatusOr<std::string> Emit(const Program& program, const Kernel& kernel,
                      ToString(program.graph[kernel.steps.back().node].shape),
                      " does not fit in 32 bits"));
   }
+  const bool has_external =
+      std::any_of(arrays.begin(), arrays.end(), [](const Array& array) {
+        return array.storage.memory == Memory::kExternalTexture;
+      });
   return Expand(
       kKernelSkeleton,
-      {{"EXTENSIONS", extensions},
+      {{"EXTENSIONS",
+        has_external ? "#extension GL_OES_EGL_image_external_essl3 : require"
+                     : ""},
        {"THREADS", absl::StrCat(kernel.threads)},
-       {"DECLARATIONS", declarations},
+       {"DECLARATIONS", Declare(kernel, device, arrays, steps)},
        {"DEFINITIONS", code.definitions()},
        {"GROUP", grid.y == 1
                      ? "gl_WorkGroupID.x"

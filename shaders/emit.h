@@ -4,7 +4,6 @@
 #define GLINFER_SHADERS_EMIT_H_
 
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "common/device_info.h"
@@ -12,11 +11,9 @@
 
 namespace glinfer::shaders {
 
-// The unit of each binding. Blocks, samplers and images each count from zero.
-std::vector<int> BindingUnits(const Program& program, const Kernel& kernel);
-
 // Strict GLSL ES 3.10. The text holds no name from the model and no place in a
-// buffer, so layers of one shape get the same text.
+// buffer, so layers of one shape get the same text. Blocks, samplers and images
+// each take their units from zero, in the order of the kernel's bindings.
 absl::StatusOr<std::string> Emit(const Program& program, const Kernel& kernel,
                                  const DeviceInfo& device);
 

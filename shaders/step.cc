@@ -183,6 +183,23 @@ class StepWriter : StepSite {
     Loop(places, share, {}, {});
   }
 
+  // A driver that unrolls a nest of loops whole, or lifts its weights out of
+  // the loop over items, runs out of registers. It does neither to a loop whose
+  // length it cannot see. A lone inner loop is left to it.
+  bool HidesTripCount(size_t axis) const {
+    constexpr int64_t kSafeTerms = 128;
+    const Threading& threading = step.threading;
+    const Shape reduced = ReducedShape(program.graph, *reduce_);
+    const int64_t terms =
+        Elements(reduced) / Elements(threading.split) * Elements(block_);
+    bool is_nested = Elements(items_) > kernel.threads;
+    for (size_t inner = axis + 1; inner < reduced.size(); ++inner) {
+      is_nested |=
+          reduced[inner] > threading.split[inner] * threading.unroll[inner];
+    }
+    return device.hides_trip_counts || (is_nested && terms > kSafeTerms);
+  }
+
   // Nests a loop for each reduced axis that needs one. Along the axes so far,
   // this turn takes `unroll` elements from `first`. What whole turns leave over
   // goes to one share afterwards, so that no term needs a test.
@@ -203,8 +220,7 @@ class StepWriter : StepSite {
       turn = code_.Variable(k, 0, turns - 1);
     } else if (turns > split) {
       // A grid has one layer, but the driver's compiler does not know that.
-      const char* zero =
-          device.hides_trip_counts ? " + int(gl_WorkGroupID.z)" : "";
+      const char* zero = HidesTripCount(axis) ? " + int(gl_WorkGroupID.z)" : "";
       header = absl::StrCat("for (int ", k, " = 0; ", k, " < ", turns / split,
                             zero, "; ++", k, ")");
       turn = turn + code_.Variable(k, 0, turns / split - 1) * split;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
 
@@ -49,6 +50,11 @@ bool HoldsScaledBytes(const Array& array) {
   return array.storage.normalized && !IsFloat(array.element);
 }
 
+// A buffer that a shader only reads word by word is declared as words.
+bool ReadsEntries(const Array& array, absl::string_view body) {
+  return absl::StrContains(body, array.name + "[");
+}
+
 const char* ImagePrefix(const Array& array) {
   return array.storage.normalized ? "" : CodecOf(array.element).image_prefix;
 }
@@ -59,10 +65,13 @@ std::string Pixel(Code& code, const Array& array, const Index& texel) {
                       ")");
 }
 
-// Entry number `index` of a buffer. A compiler may size the array by a constant
-// index, so a large one is hidden behind a zero that only we know of.
+// Entry number `index` of a buffer. Some drivers size an array by its largest
+// constant index, and then take minutes to compile; so a large one is hidden
+// behind the grid's only layer.
 std::string Entry(Code& code, const Array& array, const Index& index) {
-  const bool hides = index.is_constant() && index.constant() > 4096;
+  constexpr int kLargestConstantIndex = 4096;
+  const bool hides =
+      index.is_constant() && index.constant() > kLargestConstantIndex;
   return absl::StrCat(array.name, "[", code.Int(index),
                       hides ? " + int(gl_WorkGroupID.z)]" : "]");
 }
@@ -70,10 +79,11 @@ std::string Entry(Code& code, const Array& array, const Index& index) {
 // Word number `word` of a buffer.
 std::string Word(Code& code, const Array& array, const Index& word) {
   const int words = array.entry_bits / 32;
-  const std::string entry = Entry(code, array, word / words);
   const Index part = word % words;
-  if (!part.is_constant()) return absl::StrCat(entry, "[", code.Int(part), "]");
-  const std::string loaded = code.Let(WordsType(array.entry_bits), entry);
+  if (!part.is_constant())
+    return absl::StrCat(array.name, "_word(", code.Int(word), ")");
+  const std::string loaded =
+      code.Let(WordsType(array.entry_bits), Entry(code, array, word / words));
   return words == 1 ? loaded : loaded + "." + "xyzw"[part.constant()];
 }
 
@@ -86,9 +96,14 @@ std::string Bits(Code& code, const Array& array, const Index& texel) {
     const std::string word = Word(code, array, texel / 2);
     return absl::StrCat(word, " >> ", code.Int(texel % 2 * 16));
   }
-  const std::string low = Word(code, array, texel * 2);
-  return code.Let("uvec2", absl::StrCat("uvec2(", low, ", ",
-                                        Word(code, array, texel * 2 + 1), ")"));
+  const int texels = array.entry_bits / bits;
+  std::string entry =
+      code.Let(WordsType(array.entry_bits), Entry(code, array, texel / texels));
+  if (texels == 1) return entry;
+  const Index half = texel % 2;
+  if (half.is_constant()) return entry + (half == 0 ? ".xy" : ".zw");
+  return code.Let("uvec2", absl::Substitute("$0 == 0 ? $1.xy : $1.zw",
+                                            code.Int(half), entry));
 }
 
 Expr Fetch(Code& code, const Array& array, Index texel) {
@@ -178,12 +193,26 @@ Array Array::Shared(DType type, int texels) {
   return array;
 }
 
+std::string WordReader(const Array& array, absl::string_view body) {
+  if (!absl::StrContains(body, array.name + "_word(")) return "";
+  return absl::Substitute(
+      ReadsEntries(array, body)
+          ? "uint $0_word(int i) {\n"
+            "  uvec4 entry = $0[i >> 2];\n"
+            "  uvec2 pair = (i & 2) == 0 ? entry.xy : entry.zw;\n"
+            "  return (i & 1) == 0 ? pair.x : pair.y;\n}\n"
+          : "uint $0_word(int i) { return $0[i]; }\n",
+      array.name);
+}
+
 std::string Declaration(const Array& array, int unit,
-                        const std::string& qualifier) {
+                        const std::string& qualifier, absl::string_view body) {
   if (array.storage.memory == Memory::kBuffer) {
     return absl::Substitute(
         "layout(std430, binding = $0) $1 restrict buffer Block$0 { $2 $3[]; };",
-        unit, qualifier, WordsType(array.entry_bits), array.name);
+        unit, qualifier,
+        WordsType(ReadsEntries(array, body) ? array.entry_bits : 32),
+        array.name);
   }
   if (qualifier == "writeonly") {
     return absl::Substitute(

@@ -28,9 +28,12 @@ struct Array {
   static Array Shared(DType type, int texels);
 };
 
-// `qualifier` is "readonly", "writeonly" or empty.
+// What a shader whose main() is `body` needs ahead of it: the array, for which
+// `qualifier` is "readonly", "writeonly" or empty, and perhaps a function that
+// reads one word of it.
 std::string Declaration(const Array& array, int unit,
-                        const std::string& qualifier);
+                        const std::string& qualifier, absl::string_view body);
+std::string WordReader(const Array& array, absl::string_view body);
 
 // Holds floats within the range of a half.
 Expr Saturate(const Expr& x);
