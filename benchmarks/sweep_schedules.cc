@@ -143,6 +143,12 @@ absl::Status Time(double seconds, int seed, const std::string& lock_file,
                      LoadedProgram::Create(*device, std::move(staged)));
     flock(lock, LOCK_UN);
     Ports ports(*device, *program);
+    std::vector<std::shared_ptr<const gl::GlBuffer>> ends;  // In GPU memory.
+    for (int port = 0; port < ports.size(); ++port) {
+      ASSIGN_OR_RETURN(ends.emplace_back(),
+                       device->pool().AcquireBuffer(ports.bytes(port) + 16));
+      RETURN_IF_ERROR(ports.Bind(port, ends.back()->id(), 0));
+    }
     watch.set_weights(program->weights());
     const double leave = std::min(end, Now() + kSecondsOfAVisit);
     for (size_t i = 0; i < program->stages.size() && Now() < leave; ++i) {

@@ -104,6 +104,7 @@ TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
       DeviceInfo info = device.info();
       info.compute_units = trial % 2 == 0 ? 2 : 64;
       info.max_accumulators = trial % 4 < 2 ? 16 : 4;
+      if (trial % 3 == 1) info.max_shared_bytes = 3072;
       CompileOptions options;
       options.activations = trial % 5 == 3 ? Memory::kTexture : Memory::kBuffer;
       const auto program = Must(LoadedProgram::Create(

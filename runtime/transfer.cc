@@ -1,6 +1,7 @@
 #include "runtime/transfer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/container/inlined_vector.h"
 #include "common/status_macros.h"
@@ -15,13 +16,24 @@ namespace {
 // than a copy does.
 constexpr int64_t kMaxDirectBytes = 64 << 10;
 
-// A large output crosses in chunks, so that the host copies one while the next
+// Kernels read a small input straight from host memory. A larger one is copied
+// to the GPU, so that it crosses the bus once, in order, and beside the host's
+// own copying.
+constexpr int64_t kMaxDirectInputBytes = 2 << 20;
+
+// A large tensor crosses in chunks, so that the host copies one while the next
 // is on the bus. Each chunk's fence costs as much as half a megabyte does.
 constexpr int64_t kMinChunkBytes = 5 << 18;
 constexpr int kMaxChunks = 8;
 
 int64_t WholeVectors(int64_t bytes) {
   return std::max<int64_t>(16, (bytes + 15) / 16 * 16);
+}
+
+int64_t ChunkBytes(int64_t bytes) {
+  const int64_t chunks =
+      std::clamp<int64_t>(bytes / kMinChunkBytes, 1, kMaxChunks);
+  return (bytes / chunks / 256 + 1) * 256;
 }
 
 // A stretch of a mapping that the host copies once `fence` has signalled, or
@@ -48,7 +60,8 @@ absl::StatusOr<InputChannel> InputChannel::Create(Device& device,
     ASSIGN_OR_RETURN(channel.mapped_, gl::GlBuffer::CreateMapped(
                                           device.context(), WholeVectors(bytes),
                                           gl::HostAccess::kWrite));
-  } else {
+  }
+  if (!channel.mapped_ || bytes > kMaxDirectInputBytes) {
     ASSIGN_OR_RETURN(channel.buffer_,
                      device.pool().AcquireBuffer(WholeVectors(bytes)));
   }
@@ -59,12 +72,27 @@ absl::Status InputChannel::Upload(Device& device,
                                   absl::Span<const Transfer> transfers) {
   gl::Context& context = device.context();
   return context.Run([&] {
+    bool is_busy = context.busy();
     for (const auto& [channel, from] : transfers) {
+      const int64_t bytes = channel->bytes_;
       if (!channel->mapped_) {
-        RETURN_IF_ERROR(channel->buffer_->Write(from, channel->bytes_));
-      } else if (from != channel->memory()) {
-        if (context.busy()) RETURN_IF_ERROR(context.Finish());
-        device.copier().Copy(channel->memory(), from, channel->bytes_);
+        RETURN_IF_ERROR(channel->buffer_->Write(from, bytes));
+        continue;
+      }
+      const bool is_lent = from == channel->memory();
+      if (!is_lent && std::exchange(is_busy, false))
+        RETURN_IF_ERROR(context.Finish());
+      const int64_t step =
+          is_lent || channel->buffer_ == nullptr ? bytes : ChunkBytes(bytes);
+      for (int64_t done = 0; done < bytes; done += step) {
+        const int64_t size = std::min(step, bytes - done);
+        if (!is_lent)
+          device.copier().Copy(channel->memory() + done,
+                               static_cast<const uint8_t*>(from) + done, size);
+        if (channel->buffer_ == nullptr) continue;
+        RETURN_IF_ERROR(channel->mapped_->CopyTo(*channel->buffer_,
+                                                 WholeVectors(size), done));
+        RETURN_IF_ERROR(context.Flush());
       }
     }
     return absl::OkStatus();
@@ -101,13 +129,9 @@ absl::Status OutputChannel::Download(Device& device,
         continue;
       }
       const uint8_t* from = channel->memory();
-      const int64_t chunks =
-          to == from
-              ? 1
-              : std::clamp<int64_t>(bytes / kMinChunkBytes, 1, kMaxChunks);
-      const int64_t step = bytes / chunks / 256 * 256;
+      const int64_t step = to == from ? bytes : ChunkBytes(bytes);
       int64_t done = 0;
-      for (int i = 1; i < chunks; ++i, done += step) {
+      for (; done + step < bytes; done += step) {
         RETURN_IF_ERROR(
             channel->buffer_->CopyTo(*channel->mapped_, step, done));
         ASSIGN_OR_RETURN(gl::GlFence fence, gl::GlFence::Insert(context));
