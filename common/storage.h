@@ -17,7 +17,7 @@ enum class Memory : uint8_t {
 // them in rows, so an RGBA image is a [height, width, 4] tensor as it stands.
 struct Storage {
   Memory memory = Memory::kBuffer;
-  int width = 0;            // Texels in a row of a texture.
+  int width = 0;  // Texels in a row of a texture.
   // The texture is RGBA8. It holds a uint8 tensor's bytes, or a float32
   // tensor's values from 0 to 1.
   bool normalized = false;

@@ -3,7 +3,7 @@
 // after share, and then any thread finishes any result.
 {
   $SUMS
-  if (thread < $WORKERS) {
+  if (thread < $HIDDEN_WORKERS) {
     $REDUCE
   }
   $WAIT_FOR_READERS

@@ -51,6 +51,11 @@ class StepWriter : StepSite {
   }
 
  private:
+  // A grid has one layer, but the driver's compiler does not know that.
+  static std::string Hidden(int64_t count, bool hides) {
+    return absl::StrCat(count, hides ? " + int(gl_WorkGroupID.z)" : "");
+  }
+
   // Runs `body` once for each number below `count`, spread over the threads.
   void ForEach(int64_t count, absl::FunctionRef<void(const Index&)> body) {
     const bool loops = count > kernel.threads;
@@ -113,6 +118,8 @@ class StepWriter : StepSite {
       return (share * results + result + step.partials) * 4 + lane_;
     };
     std::map<std::string, std::string> slots = {
+        // Mesa's V3D compiler may never finish if it sees the same test twice.
+        {"HIDDEN_WORKERS", Hidden(items * shares, device.hides_trip_counts)},
         {"WORKERS", absl::StrCat(items * shares)},
         {"WAIT_FOR_READERS", step.partials_overlap ? kBarrier : ""},
         {"FOLDS", ""}};
@@ -219,10 +226,9 @@ class StepWriter : StepSite {
                             " < ", turns, "; ", k, " += ", split, ")");
       turn = code_.Variable(k, 0, turns - 1);
     } else if (turns > split) {
-      // A grid has one layer, but the driver's compiler does not know that.
-      const char* zero = HidesTripCount(axis) ? " + int(gl_WorkGroupID.z)" : "";
-      header = absl::StrCat("for (int ", k, " = 0; ", k, " < ", turns / split,
-                            zero, "; ++", k, ")");
+      header = absl::StrCat("for (int ", k, " = 0; ", k, " < ",
+                            Hidden(turns / split, HidesTripCount(axis)), "; ++",
+                            k, ")");
       turn = turn + code_.Variable(k, 0, turns / split - 1) * split;
     }
     first.push_back(turn * each);
