@@ -97,6 +97,8 @@ StepModel::StepModel(const Segment& segment, const Kernel& kernel, int step)
     const Tensor& tensor =
         program_.tensors[program_.stages[step_.stage].tensor];
     stores_scalars_ = tensor.is_scalar;
+    if (tensor.storage.memory != Memory::kBuffer)
+      texture_bytes_[1] = static_cast<double>(tensor.bytes());
     const Shape& shape = program_.graph[step_.node].shape;
     double run =
         DeviceBits(tensor.element) / 8.0;  // Of bytes that are neighbours.
@@ -140,6 +142,8 @@ void StepModel::AddFootprint(const Read& read) {
                        program_.constant_bytes >
                            kCacheBytesOfACore * program_.device.compute_units;
   if (is_cold) cold_bytes_ += static_cast<double>(tensor.bytes());
+  if (tensor.storage.memory != Memory::kBuffer)
+    texture_bytes_[0] += static_cast<double>(tensor.bytes());
   far_lines_ += runs * std::ceil(bytes / runs / kLineBytes);
   memory_bytes_ +=
       std::min(static_cast<double>(tensor.bytes()), bytes * groups_);
@@ -258,9 +262,13 @@ Counts StepModel::Count(const Threading& threading, int threads,
     double count = Repeats(read, loops);
     if ((read.loops & lane_loop) != 0 && (along != rank_ - 1 || load.is_scalar))
       count *= lanes_;
-    if (along >= rank_ && !load.is_scalar) {
+    const bool slides = step_.stage >= 0 && !read.in_reduce &&
+                        MaySlide(program_.graph[step_.node].shape, along) &&
+                        step_.box[along].step % 4 == 0;
+    if ((along >= rank_ || slides) && !load.is_scalar) {
       const int unrolled = loops.unrolled[along];
-      if (unrolled % 4 == 0 || unrolled == reduced()[along - rank_]) {
+      if (unrolled % 4 == 0 ||
+          unrolled == (slides ? texels_[along] : reduced()[along - rank_])) {
         count *= CeilDiv(unrolled, 4) / static_cast<double>(unrolled);
       }
     }
@@ -364,6 +372,16 @@ Counts StepModel::Count(const Threading& threading, int threads,
   counts[kStreamWaits] = streams ? counts[kFarPasses] + far_turns : 0;
   counts[kStreamLines] = streams ? share_of_all * far_lines_ + stored_lines : 0;
   counts[kGroups] = step_.shared < 0 ? rounds : 0;
+  // Textures lie in small squares, of which a warp along one row takes only a
+  // part.
+  double rows = 1;
+  for (int i = 0; i + 2 < rank_; ++i) rows *= loops.side_by_side[i];
+  const double stripes =
+      std::max(0.0, 1.25 / rows - 0.25) / device.compute_units;
+  counts[kTextureReadStripes] = stripes * texture_bytes_[0];
+  counts[kTextureWriteStripes] = stripes * texture_bytes_[1];
+  counts[kTextureWritePasses] =
+      std::min(passes - 1, 4.0) * texture_bytes_[1] / device.compute_units;
   counts[kColdBytes] = cold_bytes_ / device.compute_units;
   counts[kColdTurns] =
       cold_bytes_ > 0

@@ -18,7 +18,7 @@
 namespace glinfer::compiler {
 
 // One for each row of cost_terms.inc.
-using Counts = std::array<double, 36>;
+using Counts = std::array<double, 39>;
 
 // Seconds that a dispatch costs however little it does.
 double DispatchCost();
@@ -66,6 +66,7 @@ class StepModel {
   double far_bytes_ = 0;  // That one work group reads, in whole sectors.
   double far_lines_ = 0;
   double stored_lines_ = 0;
+  std::array<double, 2> texture_bytes_{};  // Read and written.
   bool stores_scalars_ = false;
   double cold_bytes_ = 0;    // Of weights that no cache holds.
   double memory_bytes_ = 0;  // That all of them read and write, once each.

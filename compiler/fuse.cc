@@ -194,7 +194,10 @@ class Fuser {
         std::get<2>(*std::max_element(operands.begin(), operands.end()));
     const bool is_long_chain =
         !by_bindings && Elements(graph_[x].shape) <= graph_[x].support;
-    if (IsStorable(graph_[x]) || is_long_chain) {
+    // An outer product is as large as its user, and may be the only way to fit.
+    const bool must = by_bindings && graph_[id].op == Op::kMap &&
+                      graph_[x].op == Op::kMap && IsStorable(graph_[id]);
+    if (IsStorable(graph_[x]) || is_long_chain || must) {
       fusion_.is_root[x] = true;
     } else if (!Lighten(x, by_bindings)) {
       return false;

@@ -221,11 +221,8 @@ class Analyzer {
           static_cast<float>(Arithmetic(index, context.in_reduce ? rank_ : 0));
       AddPhases(index, read);
       const Reach& reach = read.reach.emplace_back(ReachOf(index, rank_));
-      // Along the innermost axis that has several texels, neighbouring threads
-      // must take neighbouring ones, or their stores scatter.
-      const int innermost =
-          rank_ - (Channels(graph_[stage_.root].shape) > 4 ? 1 : 2);
-      if (reach.factors.size() != 1 || reach.factors[0].first >= innermost)
+      if (reach.factors.size() != 1 ||
+          !MaySlide(graph_[stage_.root].shape, reach.factors[0].first))
         continue;
       Read::Window window{reach.factors[0].first, -1,
                           static_cast<int>(reach.factors[0].second),

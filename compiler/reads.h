@@ -77,6 +77,13 @@ struct StageReads {
   uint64_t hash = 0;
 };
 
+// Whether one thread may take neighbours along an axis. Along the innermost one
+// that has several texels, neighbouring threads must, or their stores scatter.
+inline bool MaySlide(const Shape& shape, int axis) {
+  return axis >= 0 &&
+         axis < static_cast<int>(shape.size()) - (Channels(shape) > 4 ? 1 : 2);
+}
+
 // Walks from stage.root down to the nodes for which `is_stored` holds, and
 // fills in the stage's `reduce`, `reduce_at` and `sliding_axes`. The reads'
 // `tensor` and contiguity are left to whoever lays the tensors out.

@@ -250,6 +250,11 @@ class StageMaker {
       const Tensor& tensor = staged_.tensors[read.tensor];
       read.contiguous_loop =
           ContiguousLoop(tensor.position.Substitute(read.coords));
+      // A transposition takes four neighbours from each texel that it fetches.
+      if (!read.in_reduce &&
+          MaySlide(graph_[stage.root].shape, read.contiguous_loop)) {
+        stage.sliding_axes |= 1U << read.contiguous_loop;
+      }
       read.contiguous_axis = ContiguousLoop(tensor.position);
       reads.hash = MixHash(reads.hash, HashOf(tensor));
       stage.half_products |=

@@ -16,10 +16,9 @@ namespace {
 // than a copy does.
 constexpr int64_t kMaxDirectBytes = 64 << 10;
 
-// Kernels read a small input straight from host memory. A larger one is copied
-// to the GPU, so that it crosses the bus once, in order, and beside the host's
-// own copying.
-constexpr int64_t kMaxDirectInputBytes = 2 << 20;
+// Kernels read an input straight from host memory, and the GPU's cache serves
+// their second reads. One too large for that is copied to GPU memory first.
+constexpr int64_t kMaxDirectInputBytes = 16 << 20;
 
 // A large tensor crosses in chunks, so that the host copies one while the next
 // is on the bus. Each chunk's fence costs as much as half a megabyte does.

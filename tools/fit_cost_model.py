@@ -51,11 +51,14 @@ class Timings:
 
     def fit(self, start: Floats, resources: list[str], used: NDArray[np.bool_]) -> Floats:
         """Errors within a group count double, since they are what misranks schedules."""
+        # Stages that were timed very often must not drown the rest.
+        weight = np.minimum(1, np.sqrt(16 / np.bincount(self.group)))[self.group]
 
         def residuals(logs: Floats) -> Floats:
             error = np.log(self.predict(np.exp(logs), resources) / self.nanoseconds)
             shared = (np.bincount(self.group, error) / np.bincount(self.group))[self.group]
-            return np.concatenate([error[used], (error - shared)[used], 0.4 * (logs - np.log(start))])
+            drift = 0.6 * (logs - np.log(start))
+            return np.concatenate([(weight * error)[used], (weight * (error - shared))[used], drift])
 
         return np.asarray(np.exp(least_squares(residuals, np.log(start), loss="soft_l1", f_scale=0.1, max_nfev=30).x))
 
