@@ -106,7 +106,7 @@ TEST_F(DeviceTest, TransfersOfEverySizeArrive) {
   for (const gl::Limits limits : {gl::Limits::kDevice, gl::Limits::kEs31}) {
     options_.limits = limits;
     const auto device = Must(Device::Create(options_));
-    for (const int words : {1, 1001, 20001, 4200001}) {
+    for (const int words : {1, 1001, 20001, 3300001}) {
       EXPECT_OK(RoundTrip(*device, words, /*lend=*/words == 1001));
     }
     EXPECT_OK(RoundTrip(*device, 20001, /*lend=*/true));

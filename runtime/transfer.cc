@@ -18,7 +18,7 @@ constexpr int64_t kMaxDirectBytes = 64 << 10;
 
 // Kernels read an input straight from host memory, and the GPU's cache serves
 // their second reads. One too large for that is copied to GPU memory first.
-constexpr int64_t kMaxDirectInputBytes = 16 << 20;
+constexpr int64_t kMaxDirectInputBytes = 12 << 20;
 
 // A large tensor crosses in chunks, so that the host copies one while the next
 // is on the bus. Each chunk's fence costs as much as half a megabyte does.
