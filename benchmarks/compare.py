@@ -126,7 +126,9 @@ class Benchmark:
                     self.results[key][path.stem][entry.name] = figure
             else:
                 self.results["start_ms"][path.stem][entry.name] = started.seconds * 1e3
-            if not entry.first:
+            if entry.first:
+                worker.close()  # A driver may keep its own cache from other processes until this one ends.
+            else:
                 self.results["distance"][path.stem][entry.name] = distance
                 running.append((entry, worker))
         return running
