@@ -9,27 +9,12 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "compiler/tiling.h"
+#include "compiler/ranking.h"
 
 namespace glinfer::compiler {
 
 // The most stages in one kernel.
 constexpr int kLongestSegment = 8;
-
-struct Candidate {
-  Schedule schedule;
-  double seconds = 0;
-};
-
-// Legal schedules for stages `first` to `last`, best guess first. About
-// `effort` tiles are looked at closely.
-std::vector<Candidate> RankSchedules(const Staged& program, int first, int last,
-                                     int effort);
-
-// The schedules that differ from `schedule`, which starts at stage `first`, in
-// how one step is threaded. Best guess first.
-std::vector<Candidate> RankNeighbours(const Staged& program, int first,
-                                      const Schedule& schedule);
 
 // A schedule for each kernel, in the order of the stages.
 using Plan = std::vector<Schedule>;

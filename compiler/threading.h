@@ -4,7 +4,7 @@
 #define GLINFER_COMPILER_THREADING_H_
 
 #include "absl/functional/function_ref.h"
-#include "compiler/cost.h"
+#include "compiler/step_model.h"
 
 namespace glinfer::compiler {
 
