@@ -345,7 +345,11 @@ def test_drop_in(tmp_path, capfd):
 
     options.serialization_dir, options.max_delegated_partitions = os.fsencode(tmp_path), 2
     pointer = library.TfLiteGpuDelegateV2Create(ctypes.byref(options))
-    net, model = mixed()
+    net = Net()
+    x = on_cpu(net, heavy(net, f32(1, 16, 16, 16)))
+    for _ in range(4):  # Enough layers for their plan to be stored, as not every driver's programs can be.
+        x = heavy(net, x)
+    model = net.build(x)
     gpu = engines.Cpu(model)
     gpu.interpreter._interpreter.ModifyGraphWithDelegate(pointer)
     agree(gpu, model, net.sample_inputs())
