@@ -43,21 +43,6 @@ double Expansion(const Graph& graph, const Node& view) {
          static_cast<double>(Elements(graph[view.operands[0]].shape));
 }
 
-std::vector<bool> Ancestors(const Graph& graph,
-                            const std::vector<NodeId>& roots) {
-  std::vector<bool> marked(graph.size());
-  std::vector<NodeId> pending = roots;
-  while (!pending.empty()) {
-    const NodeId id = pending.back();
-    pending.pop_back();
-    if (marked[id]) continue;
-    marked[id] = true;
-    pending.insert(pending.end(), graph[id].operands.begin(),
-                   graph[id].operands.end());
-  }
-  return marked;
-}
-
 uint64_t HashOf(const Node& node) {
   uint64_t hash = 0;
   for (const int part :

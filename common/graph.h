@@ -86,10 +86,6 @@ double Identity(Function fold, DType type);
 // How often a view reads each element of its source, on average.
 double Expansion(const Graph& graph, const Node& view);
 
-// Marks `roots` and all that they are computed from.
-std::vector<bool> Ancestors(const Graph& graph,
-                            const std::vector<NodeId>& roots);
-
 // Covers what a node computes from its operands, but not a constant's data.
 uint64_t HashOf(const Node& node);
 

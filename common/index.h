@@ -96,7 +96,6 @@ inline Index operator-(const Index& a) { return a * -1; }
 inline Index operator-(const Index& a, const Index& b) { return a + b * -1; }
 Index Min(const Index& a, const Index& b);
 Index Max(const Index& a, const Index& b);
-inline Index Abs(const Index& a) { return Max(a, -a); }
 
 // The position of an element: an expression for each axis.
 using Coords = std::vector<Index>;

@@ -39,11 +39,11 @@ struct Executable::State {
     return compiler::MakeStages(graph, device->info(), chosen);
   }
 
-  // With the stored plan if it is legal, and otherwise the cost model's.
+  // With the stored plan, which is legal, or else the cost model's.
   absl::StatusOr<Planned> Load(compiler::Staged staged,
                                std::optional<StoredPlan> stored) const {
     Planned result;
-    if (stored && MakeKernels(staged, stored->plan)) {
+    if (stored) {
       result.plan = std::move(stored->plan);
     } else {
       ASSIGN_OR_RETURN(result.plan, GuessPlan(staged));
@@ -127,18 +127,18 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(
       absl::StrCat(PlanKey(staged), options.activations ? " fixed" : "");
   const std::optional<std::string> text =
       state->device->cache().Get(state->key);
-  const std::optional<StoredPlan> stored =
+  std::optional<StoredPlan> stored =
       text ? ParseStoredPlan(*text) : std::nullopt;
   if (stored && !options.activations &&
       stored->activations != staged.activations) {
     ASSIGN_OR_RETURN(staged, state->Stage(stored->activations));
   }
-  const bool is_known = stored && MakeKernels(staged, stored->plan);
+  if (stored && !MakeKernels(staged, stored->plan)) stored.reset();
   ASSIGN_OR_RETURN(Planned planned, state->Load(std::move(staged), stored));
   RETURN_IF_ERROR(state->Adopt(std::move(planned)));
   state->ports =
       std::make_unique<Ports>(*state->device, *state->planned.program);
-  if (stored && is_known) {
+  if (stored) {
     state->tuned_seconds = stored->tuned_seconds;
   } else if (state->planned.program->stages.size() >= kStagesWorthStoring) {
     state->StorePlan();
