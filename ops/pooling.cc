@@ -57,18 +57,26 @@ class Pool {
   Shape all_;
 };
 
+// Pools work on the stored numbers. `y` is in those of the input.
+absl::Status OutPooled(OpContext& op, Value y) {
+  const Tensor& input = op.input(0);
+  if (!IsQuantized(input)) return op.Out(op.Activate(y));
+  if (SameQuantization(input, op.output()))
+    return op.OutSteps(y - ZeroPoint(input));
+  return op.Out(op.Activate(Dequantize(op.g, input, y)));
+}
+
 absl::Status MaxPool(OpContext& op) {
-  const Value x = op.In(0);
-  return op.Out(op.Activate(Pool(op, x).Max(x)));
+  const Value x = op.g.Cast(op.Stored(0), DType::kFloat32);
+  return OutPooled(op, Pool(op, x).Max(x));
 }
 
 absl::Status AveragePool(OpContext& op) {
   const Value x = op.g.Cast(op.Stored(0), DType::kFloat32);
   const Value mean = Pool(op, x).Mean(x);
-  if (!IsQuantized(op.input(0))) return op.Out(op.Activate(mean));
-  // The stored numbers are averaged, and their frequent ties go away from zero.
-  const Value stored = Apply(Function::kRoundAway, {mean * (1 + 0x1p-21)});
-  return op.Out(op.Activate(Dequantize(op.g, op.input(0), stored)));
+  if (!IsQuantized(op.input(0))) return OutPooled(op, mean);
+  // Ties are frequent, and go away from zero.
+  return OutPooled(op, Apply(Function::kRoundAway, {mean * (1 + 0x1p-21)}));
 }
 
 absl::Status L2Pool(OpContext& op) {
