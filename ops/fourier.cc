@@ -69,23 +69,29 @@ Value Transform(OpContext& op, Value x, int n, int bins) {
            kDirectWork / std::max<int64_t>(matrix_size, 1))) {
     return DirectTransform(g, x, n, bins);
   }
-  // Cooley and Tukey. With t = t1 * b + t2 and k = k1 + k2 * a, sum over t1,
-  // which leaves a transform over t2 for each k1.
-  const int a = static_cast<int>(std::clamp<int64_t>(
-      kLargestMatrix / 4 / n, 2, std::min(kRadix, n / kRadix)));
+  // Cooley and Tukey. With t = t1 * b + t2 and k = k1 + k2 * a, sum over t1 and
+  // turn by k1 * t2, which leaves a transform over t2 for each k1.
+  const int a = std::min(kRadix, n / kRadix);
   const int b = n / a;
-  // Whichever of t2 and the inner axis is contiguous comes last in the result.
-  const int t2 = inner == 1 ? 4 : 3;
-  const int other = inner == 1 ? 3 : 4;
-  Shape all = {outer, a, 2, inner, inner, parts, CeilDiv(m, b)};
-  all[t2] = b;
+  const int row = op.Size(int64_t{b} * inner);
+  const Shape all = {outer, a, 2, row, parts, CeilDiv(m, b)};
   const Coords i = Axes(all);
-  const Index t = i[6] * b + i[t2];
-  const Value matrix = Rotations(g, n, a, parts, all[6] * b);
-  const Value sums = g.Contract(g.View(x, all, {i[0], i[5], t, i[other]}, 0),
-                                g.View(matrix, all, {i[1], i[2], i[5], t}), 2);
+  const Value sums = g.Contract(
+      g.View(g.Reshape(x, {outer, parts, op.Size(int64_t{m} * inner)}), all,
+             {i[0], i[4], i[5] * row + i[3]}, 0),
+      g.View(Rotations(g, a, a, parts, all[5]), all, {i[1], i[2], i[4], i[5]}),
+      2);
+  const Value twiddles = Rotations(g, n, a, 2, b);
+  const Shape each = {a, 2, row};
+  const Coords j = Axes(each);
+  const auto turned = [&](int part) {
+    return g.Slice(sums, 2, part, 1) *
+           g.View(twiddles, each, {j[0], j[1], part, j[2] / inner});
+  };
   const Value rest =
-      Transform(op, g.Reshape(sums, {op.Size(int64_t{outer} * a), 2, b, inner}),
+      Transform(op,
+                g.Reshape(turned(0) + turned(1),
+                          {op.Size(int64_t{outer} * a), 2, b, inner}),
                 b, CeilDiv(bins, a));
   const Shape shape = {outer, bins, 2, inner};
   const Coords k = Axes(shape);
