@@ -187,15 +187,20 @@ void Explorer::Record(const Trial& trial, double seconds) {
 }
 
 Plan Explorer::Best() const {
-  return ShortestPath(
-      static_cast<int>(group_at_.size()),
-      [&](int first, int last) -> const Candidate* {
-        const int index = group_at_[last][last - first];
-        if (index < 0) return nullptr;
-        const std::optional<Candidate>& best = groups_[index].best;
-        return best && MakeKernel(program_, first, best->schedule) ? &*best
-                                                                   : nullptr;
-      });
+  const auto timed = [&](int first, int last) -> const Candidate* {
+    const int index = group_at_[last][last - first];
+    if (index < 0) return nullptr;
+    const std::optional<Candidate>& best = groups_[index].best;
+    return best && MakeKernel(program_, first, best->schedule) ? &*best
+                                                               : nullptr;
+  };
+  Plan plan;
+  for (const Candidate* kernel :
+       ShortestPath(static_cast<int>(group_at_.size()), timed,
+                    [](const Candidate& c) { return c.seconds; })) {
+    plan.push_back(kernel->schedule);
+  }
+  return plan;
 }
 
 }  // namespace glinfer::compiler

@@ -90,7 +90,7 @@ void Offer(const Segment& segment, Schedule schedule,
     size += CodeSize(counts);
   }
   if (schedule.stages == 1 || size <= kLargestKernel)
-    found.push_back({std::move(schedule), seconds});
+    found.push_back({std::move(schedule), seconds, segment.hash});
 }
 
 std::vector<Candidate> BestFirst(std::vector<Candidate> found) {

@@ -12,6 +12,7 @@ namespace glinfer::compiler {
 struct Candidate {
   Schedule schedule;
   double seconds = 0;
+  uint64_t segment = 0;  // Its hash, which runs of stages that are alike share.
 };
 
 // Legal schedules for stages `first` to `last`, best guess first. About

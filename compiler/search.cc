@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "common/parallel.h"
 #include "compiler/cost.h"
@@ -50,6 +51,35 @@ std::vector<std::optional<Candidate>> GuessEach(const Staged& program,
   return guesses;
 }
 
+// Cuts the stages into kernels. A first run waits for each distinct shader, so
+// each stage of one is charged a little, which the kernels that use it share.
+// Repeated layers and recurrent steps then tend to be cut alike.
+std::vector<const Candidate*> Cut(const CandidateTable& table) {
+  constexpr int kRounds = 4;
+  constexpr double kShareOfARun = 1e-3;
+  const auto best = [&](int first, int last) {
+    const size_t index = last - first;
+    return index < table[last].size() && table[last][index]
+               ? &*table[last][index]
+               : nullptr;
+  };
+  std::vector<const Candidate*> path;
+  for (int round = 0; round < kRounds; ++round) {
+    double charge = 0;
+    absl::flat_hash_map<uint64_t, int> uses;
+    for (const Candidate* kernel : path) {
+      charge += kShareOfARun * kernel->seconds;
+      ++uses[kernel->segment];
+    }
+    path = ShortestPath(
+        static_cast<int>(table.size()), best, [&](const Candidate& kernel) {
+          return kernel.seconds + charge * kernel.schedule.stages /
+                                      std::max(uses[kernel.segment], 1);
+        });
+  }
+  return path;
+}
+
 absl::Status NoKernel(const Staged& program, int stage) {
   return absl::OutOfRangeError(absl::StrCat(
       "no kernel for ", ToString(program.graph, program.stages[stage].root),
@@ -58,24 +88,26 @@ absl::Status NoKernel(const Staged& program, int stage) {
 
 }  // namespace
 
-Plan ShortestPath(
-    int stages, absl::FunctionRef<const Candidate*(int first, int last)> best) {
+std::vector<const Candidate*> ShortestPath(
+    int stages, absl::FunctionRef<const Candidate*(int first, int last)> best,
+    absl::FunctionRef<double(const Candidate&)> cost) {
   std::vector<double> distance(stages + 1, kNever);
   std::vector<const Candidate*> arrival(stages + 1);
   distance[0] = 0;
   for (int end = 1; end <= stages; ++end) {
     for (int first = std::max(0, end - kLongestSegment); first < end; ++first) {
       const Candidate* candidate = best(first, end - 1);
-      if (candidate == nullptr ||
-          distance[first] + candidate->seconds >= distance[end])
-        continue;
-      distance[end] = distance[first] + candidate->seconds;
+      const double through =
+          candidate == nullptr ? kNever : distance[first] + cost(*candidate);
+      if (through >= distance[end]) continue;
+      distance[end] = through;
       arrival[end] = candidate;
     }
   }
-  Plan path;
-  for (int end = stages; arrival[end] != nullptr; end -= path.back().stages) {
-    path.push_back(arrival[end]->schedule);
+  std::vector<const Candidate*> path;
+  for (int end = stages; arrival[end] != nullptr;
+       end -= path.back()->schedule.stages) {
+    path.push_back(arrival[end]);
   }
   std::reverse(path.begin(), path.end());
   return path;
@@ -131,16 +163,12 @@ absl::StatusOr<Plan> GuessPlan(const Staged& program) {
   for (int i = 0; i < stages; ++i) {
     if (!table[i][0]) return NoKernel(program, i);
   }
-  Plan plan = ShortestPath(stages, [&](int first, int last) {
-    const size_t index = last - first;
-    return index < table[last].size() && table[last][index]
-               ? &*table[last][index]
-               : nullptr;
-  });
+  Plan plan;
   std::vector<Run> runs;
-  for (const Schedule& schedule : plan) {
+  for (const Candidate* kernel : Cut(table)) {
     const int first = runs.empty() ? 0 : runs.back().last + 1;
-    runs.push_back({first, first + schedule.stages - 1});
+    runs.push_back(
+        {first, first + plan.emplace_back(kernel->schedule).stages - 1});
   }
   std::vector<std::optional<Candidate>> better =
       GuessEach(program, runs, kFinalEffort);

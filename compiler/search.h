@@ -14,7 +14,7 @@
 namespace glinfer::compiler {
 
 // The most stages in one kernel.
-constexpr int kLongestSegment = 8;
+constexpr int kLongestSegment = 12;
 
 // A schedule for each kernel, in the order of the stages.
 using Plan = std::vector<Schedule>;
@@ -22,8 +22,9 @@ using Plan = std::vector<Schedule>;
 // The cheapest way to cut `stages` stages into kernels, as a shortest path.
 // `best` gives the candidate for a run of stages, or null. Empty if there is no
 // way.
-Plan ShortestPath(
-    int stages, absl::FunctionRef<const Candidate*(int first, int last)> best);
+std::vector<const Candidate*> ShortestPath(
+    int stages, absl::FunctionRef<const Candidate*(int first, int last)> best,
+    absl::FunctionRef<double(const Candidate&)> cost);
 
 // The best guess for each run of stages that is worth a thought:
 // table[last][n - 1] is for the n stages up to `last`.
