@@ -441,6 +441,22 @@ Value Builder::Contract(Value a, Value b, int count) {
   return ReduceLast(Function::kAdd, Map(Function::kMul, {a, b}), count);
 }
 
+Value Builder::Sort(Value keys, Value tags, bool is_bitonic) {
+  tags = Broadcast(tags, keys.shape());
+  if (!Usable(keys) || !Usable(tags)) return {this, -1};
+  const int length = Channels(keys.shape());
+  if (keys.type() != DType::kInt32 || tags.type() != DType::kInt32 ||
+      length > kLongestSort) {
+    return Invalid("cannot sort ", Name(tags.type()), " by ", Name(keys.type()),
+                   ToString(keys.shape()));
+  }
+  if (length == 1) return tags;
+  Node node =
+      MakeNode(Op::kSort, DType::kInt32, keys.shape(), {keys.id(), tags.id()});
+  node.is_bitonic = is_bitonic;
+  return Add(std::move(node));
+}
+
 std::optional<Shape> BroadcastShapes(const Shape& a, const Shape& b) {
   if (a.size() < b.size()) return BroadcastShapes(b, a);
   Shape shape = a;

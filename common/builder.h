@@ -157,6 +157,14 @@ class Builder {
   // axis, and the last summed one, are innermost in what they index.
   Value Contract(Value a, Value b, int count);
 
+  // ---- Order.
+
+  // Each row of `tags`, in rising order of `keys`, and of the tags themselves
+  // where keys are equal. Both are int32, and a row has at most kLongestSort.
+  // With `is_bitonic`, a row must already rise and then fall in that order, and
+  // its length must be a power of two.
+  Value Sort(Value keys, Value tags, bool is_bitonic = false);
+
   // `axis` as a number in [0, rank). A bad one fails the builder and gives 0.
   int Axis(int axis, int rank);
 

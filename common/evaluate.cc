@@ -96,7 +96,7 @@ class Evaluator {
       const bool computes = node.op == Op::kMap || node.op == Op::kConcat;
       const bool pays = computes && elements <= node.support;
       const bool repeats = (computes && count > 1) || below > 64;
-      if (node.op == Op::kReduce || pays ||
+      if (node.op == Op::kReduce || node.op == Op::kSort || pays ||
           (repeats && elements <= kMaxKeptElements)) {
         kept_[id] = All(id);
       } else {
@@ -116,6 +116,7 @@ class Evaluator {
     }
     const Node& node = graph_[id];
     if (node.op == Op::kReduce) return Fold(node);
+    if (node.op == Op::kSort) return Sort(node);
     const int64_t total = Elements(node.shape);
     Values all;
     all.reserve(total);
@@ -145,6 +146,19 @@ class Evaluator {
       }
     }
     return all;
+  }
+
+  Values Sort(const Node& node) {
+    const Values keys = All(node.operands[0]);
+    Values tags = All(node.operands[1]);
+    std::vector<std::pair<double, double>> row(node.shape.back());
+    for (size_t first = 0; first < keys.size(); first += row.size()) {
+      for (size_t i = 0; i < row.size(); ++i)
+        row[i] = {keys[first + i], tags[first + i]};
+      std::sort(row.begin(), row.end());
+      for (size_t i = 0; i < row.size(); ++i) tags[first + i] = row[i].second;
+    }
+    return tags;
   }
 
   // `batch` lies inside the node.

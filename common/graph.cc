@@ -19,7 +19,7 @@ NodeId Graph::Add(Node node) {
     total += nodes[operand].support;
   }
   const bool is_data = node.op == Op::kInput || node.op == Op::kConstant ||
-                       node.op == Op::kReduce;
+                       node.op == Op::kReduce || node.op == Op::kSort;
   node.support = is_data
                      ? elements
                      : std::min(elements, node.op == Op::kMap ? most : total);
@@ -43,6 +43,13 @@ double Expansion(const Graph& graph, const Node& view) {
          static_cast<double>(Elements(graph[view.operands[0]].shape));
 }
 
+bool IsReshape(const Graph& graph, const Node& node) {
+  if (node.op != Op::kView || node.operands.size() > 1) return false;
+  const Shape& source = graph[node.operands[0]].shape;
+  return Elements(source) == Elements(node.shape) && !node.fill &&
+         Flatten(node.coords, source) == Flatten(Axes(node.shape), node.shape);
+}
+
 uint64_t HashOf(const Node& node) {
   uint64_t hash = 0;
   for (const int part :
@@ -52,12 +59,14 @@ uint64_t HashOf(const Node& node) {
   }
   for (const int size : node.shape) hash = MixHash(hash, size);
   for (const Index& index : node.coords) hash = MixHash(hash, index.hash());
+  if (node.is_bitonic) hash = MixHash(hash, 1);
   return node.fill ? MixHash(hash, absl::bit_cast<uint64_t>(*node.fill)) : hash;
 }
 
 std::string ToString(const Graph& graph, NodeId id) {
-  static constexpr const char* kNames[] = {
-      "input", "constant", "fill", "iota", "", "view", "concat", "reduce_"};
+  static constexpr const char* kNames[] = {"input",  "constant", "fill",
+                                           "iota",   "",         "view",
+                                           "concat", "reduce_",  "sort"};
   const Node& node = graph[id];
   std::string text =
       absl::StrCat("%", id, " = ", kNames[static_cast<int>(node.op)]);

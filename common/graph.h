@@ -20,6 +20,10 @@ using NodeId = int;
 // A view clamps its lookups to this size, so that sums of them cannot overflow.
 constexpr int64_t kMaxLookup = (int64_t{1} << 29) - 1;
 
+// The longest row of a kSort. Its keys and tags fill the least shared memory
+// that a GPU may have.
+constexpr int kLongestSort = 2048;
+
 enum class Op : uint8_t {
   kInput,
   kConstant,  // `data`, row-major.
@@ -29,6 +33,7 @@ enum class Op : uint8_t {
   kView,      // operands[0] at `coords`. The other operands are lookups.
   kConcat,    // The operands, end to end along `axis`.
   kReduce,    // Folds, with `function`, the operand's axes past the node's own.
+  kSort,  // Each row of operands[1], in the order of the keys in operands[0].
 };
 
 struct Node {
@@ -47,6 +52,9 @@ struct Node {
   std::shared_ptr<const void> data;
   // A constant that is neither folded nor written into shader text.
   bool is_parameter = false;
+
+  // Of a sort: the keys of each row rise and then fall, so one merge suffices.
+  bool is_bitonic = false;
 
   // Whether the value is the same in every run.
   bool is_static = false;
@@ -85,6 +93,9 @@ double Identity(Function fold, DType type);
 
 // How often a view reads each element of its source, on average.
 double Expansion(const Graph& graph, const Node& view);
+
+// Whether the node is a view that keeps all of its source, in row-major order.
+bool IsReshape(const Graph& graph, const Node& node);
 
 // Covers what a node computes from its operands, but not a constant's data.
 uint64_t HashOf(const Node& node);

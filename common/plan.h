@@ -11,6 +11,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/numeric/bits.h"
 #include "common/graph.h"
 #include "common/storage.h"
 
@@ -104,9 +105,10 @@ struct Step {
   Threading threading;
 
   bool writes_tensor = false;
-  // Places in shared memory, in texels, or -1: for the value, and for the
-  // partial sums of a split reduction.
+  // Places in shared memory, in texels, or -1: for the value, for the rows of a
+  // sort, and for the partial sums of a split reduction.
   int shared = -1;
+  int sorting = -1;
   int partials = -1;
   // Whether those sums overwrite what the reduction reads.
   bool partials_overlap = false;
@@ -127,7 +129,20 @@ struct Step {
     if (!texels.empty()) texels.back() |= 1;
     return texels;
   }
+  // The shape of a sort's keys there, and of the tags that follow them. Rows
+  // are padded to a power of two.
+  Shape SortedTexels() const {
+    Shape texels = Texels();
+    texels.back() =
+        static_cast<int>(absl::bit_ceil(std::max<unsigned>(texels.back(), 2)));
+    return texels;
+  }
 };
+
+// Whether the step sorts. Its box then holds whole rows.
+inline bool Sorts(const Graph& graph, const Step& step) {
+  return step.stage >= 0 && graph[step.node].op == Op::kSort;
+}
 
 // One dispatch. Each work group takes one tile of the last step's value.
 struct Kernel {

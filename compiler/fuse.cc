@@ -1,6 +1,7 @@
 #include "compiler/fuse.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <tuple>
 
@@ -13,6 +14,9 @@ constexpr int kLongestEpilogue = 64;
 constexpr int64_t kHeaviestExpression = 300;
 // Each view that divides its coordinates can double the size of an index.
 constexpr int kMostNestedDivisions = 4;
+// The most operations on each element of an input, over all its uses, that cost
+// less than a pass to store their result.
+constexpr double kCheapConversion = 32;
 // Stands for all of a stage's own constants, which share one binding.
 constexpr NodeId kOwnConstants = -1;
 
@@ -41,6 +45,7 @@ class Fuser {
     }
     for (const NodeId id : graph_.outputs) fusion_.is_root[id] = true;
     for (NodeId id = graph_.size(); id-- > 0;) {
+      if (graph_[id].op == Op::kSort) fusion_.is_root[id] = true;
       if (IsLongReduce(graph_, graph_[id]))
         fusion_.is_root[EndOfEpilogue(id)] = true;
     }
@@ -111,6 +116,27 @@ class Fuser {
                                node.op == Op::kMap || node.op == Op::kReduce);
   }
 
+  // For each value that only converts one input, such as bytes to floats: the
+  // operations on an element. No earlier stage has an epilogue to take those.
+  std::vector<double> ConversionCosts() const {
+    std::vector<double> costs(graph_.size(), INFINITY);
+    std::vector<NodeId> inputs(graph_.size(), -1);
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Node& node = graph_[id];
+      if (node.op == Op::kInput) inputs[id] = id;
+      if (node.op == Op::kInput || node.op == Op::kFill) costs[id] = 0;
+      if (node.op != Op::kMap && !IsReshape(graph_, node)) continue;
+      costs[id] =
+          node.op == Op::kMap ? std::max(Info(node.function).cost, 1) : 0;
+      for (const NodeId x : node.operands) {
+        if (inputs[id] < 0) inputs[id] = inputs[x];
+        costs[id] +=
+            inputs[x] < 0 || inputs[x] == inputs[id] ? costs[x] : INFINITY;
+      }
+    }
+    return costs;
+  }
+
   // Stores each value that would otherwise be computed twice or more: because
   // a view repeats it, or because it is reached along several paths.
   void StoreWhatIsReused() {
@@ -120,11 +146,13 @@ class Fuser {
       double repeats = 0;
     };
     std::vector<Use> uses(graph_.size());
+    const std::vector<double> conversions = ConversionCosts();
     for (NodeId id = graph_.size(); id-- > 0;) {
       const Node& node = graph_[id];
       Use use = uses[id];
       if ((use.several || use.repeats >= 2) && !node.is_static &&
-          IsStorable(node)) {
+          IsStorable(node) &&
+          conversions[id] * std::max(use.repeats, 2.0) > kCheapConversion) {
         fusion_.is_root[id] = true;
       }
       fusion_.is_shared[id] =
@@ -134,8 +162,8 @@ class Fuser {
         Use& below = uses[node.operands[i]];
         const bool is_source = node.op == Op::kView && i == 0;
         // A view reads its lookups where it stands, as a map does.
-        const bool in_place =
-            node.op == Op::kMap || (node.op == Op::kView && !is_source);
+        const bool in_place = node.op == Op::kMap || node.op == Op::kSort ||
+                              (node.op == Op::kView && !is_source);
         const uint64_t path = in_place ? use.path : MixHash(use.path, id);
         below.several |= use.several || (below.path != 0 && below.path != path);
         below.path = path;

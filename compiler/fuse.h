@@ -19,7 +19,7 @@ struct Fusion {
 };
 
 // `graph` is simplified. Between a root and the roots below it lies at most one
-// long Reduce, each element of which is needed once.
+// long Reduce, each element of which is needed once. Every Sort is a root.
 Fusion Fuse(const Graph& graph, const DeviceInfo& device);
 
 // Whether a node is a Reduce that needs a loop.

@@ -19,13 +19,6 @@ namespace {
 // Four elements past the last are addressed too, in a GLSL int.
 constexpr int64_t kMaxTensorElements = int64_t{1} << 30;
 
-bool IsReshape(const Graph& graph, const Node& node) {
-  if (node.op != Op::kView || node.operands.size() > 1) return false;
-  const Shape& source = graph[node.operands[0]].shape;
-  return Elements(source) == Elements(node.shape) && !node.fill &&
-         Flatten(node.coords, source) == Flatten(Axes(node.shape), node.shape);
-}
-
 // Depth first from the stages that nothing reads, so that chains stay together.
 // One of those that becomes ready goes at once, beside what it reads.
 std::vector<NodeId> RunOrder(

@@ -53,6 +53,8 @@ class StepModel {
   double Repeats(const Read& read, const Loops& loops) const;
   double Lines(const Load& load, const Loops& loops) const;
   void AddFootprint(const Read& read);
+  void CountSort(int threads, double rounds, double waves,
+                 Counts& counts) const;
 
   const Staged& program_;
   const Segment::Member& member_;

@@ -118,6 +118,14 @@ bool PlaceInSharedMemory(const Segment& segment, Tiling& tiling) {
     }
     tiling.rooms.push_back({Largest(Gaps(kernel, capacity, is_live)),
                             Largest(Gaps(kernel, capacity, outlives_reduce))});
+    if (Sorts(segment.program->graph, step)) {
+      const Tiling::Room& room = tiling.rooms.back().free;
+      const int64_t size = 2 * Elements(step.SortedTexels());
+      if (size > room.size) return false;
+      step.sorting = room.start;
+      kernel.shared_texels =
+          std::max(kernel.shared_texels, room.start + static_cast<int>(size));
+    }
   }
   return true;
 }
@@ -235,8 +243,16 @@ bool InferBoxes(const Segment& segment, const Shape& tile, Kernel& kernel) {
                                  axis + 1 == own.size() ? 4 : 1);
         step.box[axis] = {static_cast<int>(axis), size, 0, size};
       }
-      step.box[axis] = Settle(step.box[axis], own[axis], axis + 1 == own.size(),
-                              member.stage < 0);
+      Interval& range = step.box[axis];
+      range =
+          Settle(range, own[axis], axis + 1 == own.size(), member.stage < 0);
+      // Later kernels may read the slices that this one does not.
+      if (step.writes_tensor && range.tile_axis < 0 && range.extent < own[axis])
+        range = Whole(own[axis]);
+    }
+    if (Sorts(graph, step)) {
+      if (i + 1 == kernel.steps.size() && kernel.tiles.back() > 1) return false;
+      step.box.back() = Whole(own.back());
     }
     if (step.writes_tensor && !Covers(step.box, own, kernel.tiles))
       return false;

@@ -1,6 +1,7 @@
 #include "delegate/claim.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -40,6 +41,8 @@ double Gain(const Graph& graph) {
       gain += size(id) * Info(graph[id].function).cost;
     } else if (graph[id].op == Op::kReduce && !graph[id].is_static) {
       gain += size(graph[id].operands[0]);
+    } else if (graph[id].op == Op::kSort && !graph[id].is_static) {
+      gain += size(id) * std::log2(graph[id].shape.back());
     }
   }
   for (const NodeId id : graph.inputs) gain -= kCopyWork * size(id);

@@ -13,11 +13,6 @@ namespace {
 
 constexpr int32_t kLastKey = std::numeric_limits<int32_t>::max();
 
-// Up to so many keys are selected from blocks of at least kLeastBlock, with no
-// sort of the whole row.
-constexpr int kFewKeys = 512;
-constexpr int kLeastBlock = 4;
-
 // The block size at which `elements` values may each visit their whole block.
 int BlockSize(int64_t elements, int length, int least) {
   const uint64_t affordable = kBruteForceWork / std::max<int64_t>(elements, 1);
@@ -55,7 +50,9 @@ Value Repeated(Builder& g, Value x, int size) {
 // one saves work.
 Value Search(Builder& g, const Shape& shape, int most,
              absl::FunctionRef<Value(Value t)> holds) {
-  const int probes = Elements(shape) * 16 <= kBruteForceWork ? 7 : 1;
+  const int64_t affordable =
+      kBruteForceWork / 2 / std::max<int64_t>(Elements(shape), 1);
+  const int probes = affordable >= 256 ? 63 : affordable >= 8 ? 7 : 1;
   int stride = 1;
   while (stride <= most / (probes + 1)) stride *= probes + 1;
   Value found = g.Fill(DType::kInt32, shape, 0);
@@ -69,30 +66,6 @@ Value Search(Builder& g, const Shape& shape, int most,
   return found;
 }
 
-// Orders each run of places[rows, runs, size] by the keys there, and keeps the
-// first `count`. A key's rank is the number of keys that come before it.
-Value SortByCounting(Builder& g, Value keys, Value places, int count) {
-  const auto [rows, runs, size] = places.dims<3>();
-  const auto others = [&, rows = rows, runs = runs, size = size](Value x,
-                                                                 int n) {
-    const Shape shape = {rows, runs, n, size};
-    const Coords i = Axes(shape);
-    return g.View(x, shape, {i[0], i[1], i[3]});
-  };
-  keys = At(g, keys, places);
-  const Value own = Repeated(g, keys, size);
-  const Value other = others(keys, size);
-  const Value before =
-      Select(Less(others(places, size), Repeated(g, places, size)),
-             LessEqual(other, own), Less(other, own));
-  const Value rank =
-      g.ReduceLast(Function::kAdd, g.Cast(before, DType::kInt32), 1);
-  const Value here =
-      Equal(others(rank, count), Repeated(g, Places(g, {count}), size));
-  return g.ReduceLast(Function::kAdd, Select(here, others(places, count), 0),
-                      1);
-}
-
 // Cuts rows into runs of `size`. Past the end of a row, keys read as kLastKey,
 // and lose every tie by their place.
 Value Runs(Builder& g, Value keys, int size) {
@@ -100,29 +73,45 @@ Value Runs(Builder& g, Value keys, int size) {
   return g.Iota(shape, Axes(shape)[1] * size + Axes(shape)[2]);
 }
 
-// Merges each two runs A and B of `size` keys, a power of two, and gives where
-// each key of the result stood. Place p of a pair searches for how many of the
-// p keys before it come from A.
+// x[rows, n] as such runs.
+Value InRuns(Builder& g, Value x, int size) {
+  const Shape shape = Runs(g, x, size).shape();
+  if (!x) return x;
+  const Coords i = Axes(shape);
+  return g.View(x, shape, {i[0], i[1] * size + i[2]}, kLastKey);
+}
+
+// Merges each two sorted runs A and B of `size` keys, a power of two, and gives
+// where each key of the result stood, in tiles of kLongestSort. A search finds
+// how many of the keys before a tile's edges come from A. The tile then holds a
+// stretch of A and, backwards, one of B, which one bitonic merge orders.
 Value MergeRuns(Builder& g, Value keys, int size) {
+  const Shape shape = Runs(g, keys, kLongestSort).shape();
+  if (!keys) return keys;
   const Value run = g.Parameter(size);
-  const Value place = Places(g, keys.shape());
-  const Value p =
-      Apply(Function::kBitAnd, {place, g.Parameter(size - 1 + size)});
-  // Whether key `a` of A goes before key `b` of B, where the pair starts at
-  // `at`.
-  const auto first = [&](Value at, Value a, Value b) {
-    return And(Less(a, run),
-               Or(LessEqual(run, b),
-                  LessEqual(At(g, keys, at + a), At(g, keys, at + run + b))));
-  };
-  const Value start = place - p;
-  const Value from_a = Search(g, keys.shape(), size, [&](Value t) {
-    const Value from_b = Repeated(g, p, t.dim(-1)) - t;
-    return And(LessEqual(0, from_b),
-               first(Repeated(g, start, t.dim(-1)), t - 1, from_b));
+  const Shape edges = {shape[0], shape[1], 2};
+  // Where each tile stands in its pair. A table lets all levels share programs.
+  std::vector<double> offsets(shape[1]);
+  for (int i = 0; i < shape[1]; ++i)
+    offsets[i] = int64_t{i} * kLongestSort % (int64_t{2} * size);
+  const Value offset = g.Constant(DType::kInt32, {shape[1], 1}, offsets);
+  const Value a =
+      g.Iota({shape[1], 1}, Axes({shape[1], 1})[0] * kLongestSort) - offset;
+  const Value before = offset + Places(g, {2}) * kLongestSort;
+  const Value from_a = Search(g, edges, size, [&](Value t) {
+    const Value from_b = Repeated(g, before, t.dim(-1)) - t;
+    const Value start = Repeated(g, a, t.dim(-1));
+    const Value goes_first = LessEqual(At(g, keys, start + t - 1),
+                                       At(g, keys, start + run + from_b));
+    return And(And(LessEqual(t, run), LessEqual(0, from_b)),
+               Or(LessEqual(run, from_b), goes_first));
   });
-  const Value from_b = p - from_a;
-  return start + Select(first(start, from_a, from_b), from_a, run + from_b);
+  const Value i = Places(g, shape);
+  const Value in_a = g.Slice(from_a, 2, 0, 1) + i;
+  const Value end_a = g.Slice(from_a, 2, 1, 1);
+  const Value in_b = offset - in_a + (kLongestSort - 1);
+  const Value places = a + Select(Less(in_a, end_a), in_a, run + in_b);
+  return g.Sort(At(g, keys, places), places, /*is_bitonic=*/true);
 }
 
 // An int32 that is less where `x` is greater, and greatest for NaN.
@@ -156,35 +145,30 @@ Value LeastFirst(Builder& g, Value keys, int count) {
     return g.Reduce(Function::kMin,
                     Select(Equal(keys, least), Places(g, {n}), n), {1}, true);
   }
-  const int size = BlockSize(Elements(keys.shape()), n, 32);
-  if (size == n) {
-    return g.Reshape(SortByCounting(g, keys, Runs(g, keys, n), count), result);
-  }
-  if (count <= kFewKeys && n >= count * 2 * kLeastBlock) {
-    // The least keys all lie in the `count` blocks whose own least keys lead.
-    const double affordable =
-        std::sqrt(static_cast<double>(kBruteForceWork) / rows);
-    const int block = std::clamp(
-        static_cast<int>(std::min(affordable, std::sqrt(1.0 * n * count))) /
-            count / 4 * 4,
-        kLeastBlock, n / (2 * count));
+  // The least keys all lie in the `count` blocks whose own least keys lead.
+  // Blocks of about eight shrink the row quickly, and leave few candidates to
+  // sort.
+  const auto candidates = static_cast<int>(std::clamp<uint64_t>(
+      absl::bit_ceil(uint64_t{8} * count), 128, kLongestSort));
+  const int block = candidates / count / 4 * 4;
+  if (block > 0 && n > std::min(2 * candidates, kLongestSort)) {
     const Value leaders = LeastFirst(
-        g, g.ReduceLast(Function::kMin, At(g, keys, Runs(g, keys, block)), 1),
-        count);
+        g, g.ReduceLast(Function::kMin, InRuns(g, keys, block), 1), count);
     const Value places =
-        Repeated(g, leaders, block) * block + Places(g, {block});
-    return g.Reshape(
-        SortByCounting(g, keys, g.Reshape(places, {rows, 1, count * block}),
-                       count),
-        result);
+        g.Reshape(Repeated(g, leaders, block) * block + Places(g, {block}),
+                  {rows, count * block});
+    return g.Slice(g.Sort(At(g, keys, places), places), 1, 0, count);
   }
-  const Value runs = SortByCounting(g, keys, Runs(g, keys, size), size);
-  Value order = g.Slice(g.Reshape(runs, {rows, RoundUp(n, size)}), 1, 0, n);
-  keys = At(g, keys, order);
-  for (int run = size; run < n; run *= 2) {
-    const Value source = MergeRuns(g, keys, run);
-    keys = At(g, keys, source);
-    order = At(g, order, source);
+  if (n <= kLongestSort)
+    return g.Slice(g.Sort(keys, Places(g, {n})), 1, 0, count);
+  const Shape padded = {rows, RoundUp(n, kLongestSort)};
+  Value source =
+      g.Sort(InRuns(g, keys, kLongestSort), Runs(g, keys, kLongestSort));
+  Value order = g.Reshape(source, padded);
+  for (int run = kLongestSort; run < n; run *= 2) {
+    keys = g.Reshape(At(g, keys, source), padded);
+    source = MergeRuns(g, keys, run);
+    order = g.Reshape(At(g, order, source), padded);
   }
   return g.Slice(order, 1, 0, count);
 }

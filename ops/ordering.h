@@ -1,8 +1,7 @@
-// Sorts, searches and scans, composed from the graph's primitives.
+// Sorts, searches and scans of any length, from the graph's primitives.
 //
-// Each starts with one brute-force fold over blocks as large as a single
-// dispatch does in about its fixed cost. Small problems end there. Large ones
-// go on from small blocks in a logarithmic number of passes.
+// Each starts with blocks that a single dispatch can do. Small problems end
+// there, and large ones go on in a logarithmic number of passes.
 
 #ifndef GLINFER_OPS_ORDERING_H_
 #define GLINFER_OPS_ORDERING_H_

@@ -28,12 +28,12 @@ def test_special_values():
     top_k(i32().holding([-(2**31), 2**31 - 1, -(2**31), 0]), 4)
 
 
-@pytest.mark.parametrize("x, k", [(f32(1, 30_001), 70), (i32(70, 301, lo=0, hi=60), 9)])
+@pytest.mark.parametrize("x, k", [(f32(1, 30_001), 70), (i32(7, 2301, lo=0, hi=60), 9), (i8(2, 9000, scale=0.5), 512)])
 def test_few_of_many_come_from_the_leading_blocks(x, k):
     top_k(x, k)
 
 
-@pytest.mark.parametrize("x, k", [(f32(1, 2100), 600), (i32(2, 1100, lo=0, hi=50), 1100)])
+@pytest.mark.parametrize("x, k", [(f32(1, 2100), 600), (i32(2, 4097, lo=0, hi=50), 4097), (f32(3, 20_000), 20_000)])
 def test_long_rows_are_merged(x, k):
     top_k(x, k)
 
@@ -43,5 +43,14 @@ def test_refusals():
     check_refused("greatest 6 of 5", "TOPK_V2", [f32(5), const(6)], out=[f32(), i32()])
 
 
-def test_many_rows_are_merged_by_bisection():
+@pytest.mark.parametrize("n", [2, 3, 8, 9, 100, 1024, 2047, 2048])
+def test_short_rows_are_sorted_whole(n):
+    top_k(i32(5, n, lo=-9, hi=9), n)
+
+
+def test_the_greatest_key_is_not_taken_for_padding():
+    top_k(i32(2, 5000, lo=-(2**31), hi=-(2**31) + 1), 5000)
+
+
+def test_many_rows():
     top_k(i32(1100, 128), 100)

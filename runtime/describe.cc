@@ -23,7 +23,8 @@ KernelInfo DescribeKernel(const compiler::Staged& program,
     const bool contracts = stage.reduce >= 0 &&
                            compiler::IsContraction(graph, graph[stage.reduce]);
     kinds.push_back(
-        stage.reduce < 0
+        Sorts(graph, step) ? "sort"
+        : stage.reduce < 0
             ? "map"
             : absl::StrCat(
                   contracts ? "dot" : Info(graph[stage.reduce].function).name,

@@ -95,7 +95,7 @@ TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
   std::set<std::string> kinds;
   std::minstd_rand random;
   for (const auto build : {Residuals, SqueezeAndExcite, Attention, Heads,
-                           NarrowTypes, LongFoldsAndLookups}) {
+                           NarrowTypes, LongFoldsAndLookups, SortedRows}) {
     const Graph graph = Make(build);
     Oracle oracle(graph);
     for (int trial = 0; trial < plans; ++trial) {
@@ -122,13 +122,14 @@ TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
       for (const Kernel& kernel : pipeline.kernels()) {
         for (const Step& step : kernel.steps) {
           const auto note = [&](bool holds, const char* kind) {
-            holds&& kinds.insert(kind).second;
+            if (holds) kinds.insert(kind);
           };
           note(step.stage < 0, "copy");
           note(step.shared < 0 && &step != &kernel.steps.back(), "sibling");
           note(step.halo.has_value(), "halo");
           note(step.shared >= 0 && step.writes_tensor, "handed on and written");
           note(step.partials >= 0 && !step.partials_overlap, "split");
+          note(step.sorting >= 0 && step.shared >= 0, "sorted and handed on");
           note(step.partials_overlap, "split over its sources");
           note(Elements(step.threading.split) > kFoldRadix, "folded twice");
           note(Elements(step.threading.block) > 4, "large block");
@@ -136,7 +137,7 @@ TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
       }
     }
   }
-  EXPECT_THAT(kinds, testing::SizeIs(8));
+  EXPECT_THAT(kinds, testing::SizeIs(9));
 }
 
 TEST(ExecutableTest, HalfPrecisionKeepsLargeSums) {

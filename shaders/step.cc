@@ -23,7 +23,8 @@ class StepWriter : StepSite {
         stage_(step.stage < 0 ? nullptr : &program.stages[step.stage]),
         block_(step.threading.block),
         items_(step.Texels()),
-        lane_(values.BeginStep(std::min(4, Channels(node_.shape)))) {
+        lane_(values.BeginStep(
+            step.sorting >= 0 ? 4 : std::min(4, Channels(node_.shape)))) {
     for (size_t i = 0; i < items_.size(); ++i) {
       const Interval& axis = step.box[i];
       items_[i] = CeilDiv(items_[i], block_[i]);
@@ -39,6 +40,7 @@ class StepWriter : StepSite {
   }
 
   void Write() {
+    if (step.sorting >= 0) WriteSort();
     if (step.partials >= 0) {
       WriteSplit();
     } else {
@@ -152,6 +154,41 @@ class StepWriter : StepSite {
       });
     });
     code_.Line(absl::StripSuffix(Expand(kSplitStepSkeleton, slots), "\n"));
+  }
+
+  // Where the key (0) or the tag (1) of element `local` of the box is sorted.
+  Index SortedPosition(int part, const Coords& local) const {
+    Shape shape = step.SortedTexels();
+    const int64_t start = step.sorting + part * Elements(shape);
+    shape.back() *= 4;
+    return Flatten(local, shape) + 4 * start;
+  }
+
+  // Leaves the box's tags in order, for Finish. Padding sorts after all else.
+  void WriteSort() {
+    const Shape texels = step.SortedTexels();
+    const int64_t count = Elements(texels);
+    ForEach(count, [&](const Index& number) {
+      Coords local = Digits(number, texels);
+      local.back() = local.back() * 4 + lane_;
+      for (const int part : {0, 1}) {
+        Store(code_, Array::Shared(node_.type, kernel.shared_texels),
+              SortedPosition(part, local), lane_,
+              values_.PaddedAt(node_.operands[part], Global(local), INT32_MAX));
+      }
+    });
+    code_.Line(kBarrier);
+    code_.Define(Expand(kSortPairsSkeleton, {}));
+    code_.Line(absl::StripSuffix(
+        Expand(kSortStepSkeleton,
+               {{"KEYS", absl::StrCat(step.sorting)},
+                {"TAGS", absl::StrCat(step.sorting + count)},
+                {"ROW", absl::StrCat(texels.back())},
+                {"FIRST_RUN",
+                 absl::StrCat(node_.is_bitonic ? texels.back() / 2 : 1)},
+                {"PAIRS", absl::StrCat(count / 2)},
+                {"THREADS", absl::StrCat(kernel.threads)}}),
+        "\n"));
   }
 
   std::string Fold(int64_t count, int64_t kept) {
@@ -285,6 +322,10 @@ class StepWriter : StepSite {
 
   Expr Finish(const Coords& local, const Expr& sum) {
     if (stage_ == nullptr) return values_.At(step.node, Global(local));
+    if (step.sorting >= 0) {
+      return Load(code_, Array::Shared(node_.type, kernel.shared_texels),
+                  SortedPosition(1, local), lane_);
+    }
     values_.SetSum(stage_->reduce, sum);
     return values_.Compute(step.node, Global(local));
   }

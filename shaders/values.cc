@@ -91,6 +91,13 @@ Expr Values::At(NodeId id, const Coords& at) {
   return x;
 }
 
+Expr Values::PaddedAt(NodeId id, const Coords& at, double padding) {
+  const Node& node = graph_[id];
+  return Choose(
+      {{at.back(), node.shape.back()}}, node.type, [&] { return At(id, at); },
+      [&] { return Expr{Literal(padding, node.type)}; });
+}
+
 Expr Values::Compute(NodeId id, const Coords& at) {
   if (id == sum_.first) return sum_.second;
   const Node& node = graph_[id];

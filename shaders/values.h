@@ -38,6 +38,9 @@ class Values {
   Expr At(NodeId id, const Coords& at);
   // The same from its operands, even if it is stored.
   Expr Compute(NodeId id, const Coords& at);
+  // The same as At, but `padding` past the end of a row.
+  Expr PaddedAt(NodeId id, const Coords& at, double padding);
+
   // An expression for `function` of operands of `type`.
   Expr Call(Function function, DType type, const std::vector<Expr>& operands);
 

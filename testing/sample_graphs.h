@@ -108,6 +108,16 @@ inline void LongFoldsAndLookups(Builder& g) {
   g.Output(g.Reduce(Function::kMin, x, {0, 1}));
 }
 
+inline void SortedRows(Builder& g) {
+  const Value keys = g.Input(DType::kInt32, {7, 45}) / 9;
+  const Value order = g.Sort(keys, g.Iota({45}, Axes({45})[0]));
+  g.Output(order * 3 + keys);
+  g.Output(g.Sort(g.Slice(order, 1, 5, 3), g.Slice(keys, 1, 0, 3)));
+  const Value peak =
+      Apply(Function::kAbs, {g.Iota({16}, Axes({16})[0] * 3 - 14)});
+  g.Output(g.Sort(g.Slice(keys, 1, 0, 1) - peak, peak, /*is_bitonic=*/true));
+}
+
 inline Graph Make(void (*build)(Builder&)) {
   Builder g;
   build(g);
