@@ -26,9 +26,6 @@ struct DeviceInfo {
   int64_t max_block_bytes = int64_t{1} << 27;
   int buffer_alignment = 256;
 
-  // The GLSL extension that gives float16_t and f16vec4, or empty.
-  std::string half_extension;
-
   // The size of the GPU, for the cost model: cores that each run whole work
   // groups, and the threads that run in lockstep. Estimates where the driver
   // does not tell.

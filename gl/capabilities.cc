@@ -65,10 +65,6 @@ void QueryExtensions(Capabilities& capabilities) {
       has.contains("GL_OES_EGL_image_external_essl3");
 
   DeviceInfo& info = capabilities.info;
-  for (const char* name : {"GL_EXT_shader_explicit_arithmetic_types_float16",
-                           "GL_NV_gpu_shader5"}) {
-    if (has.contains(name)) info.half_extension = name;
-  }
   if (has.contains("GL_KHR_shader_subgroup")) {
     info.subgroup_size = std::max(1, GetInteger(kSubgroupSize));
   }

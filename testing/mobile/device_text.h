@@ -14,10 +14,10 @@ namespace glinfer {
 // here until it is listed.
 template <typename Visit>
 void ForEachField(DeviceInfo& info, Visit visit) {
-  auto& [name, driver, a, b, c, d, e, f, g, h, i, j, k, half, l, m, n, o, p, q,
-         r, s] = info;
-  visit(std::quoted(name), std::quoted(driver), std::quoted(half), a, b, c, d,
-        e, f, g, h, i, j, k, l, m, n, o, p, q, r, s);
+  auto& [name, driver, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r,
+         s] = info;
+  visit(std::quoted(name), std::quoted(driver), a, b, c, d, e, f, g, h, i, j, k,
+        l, m, n, o, p, q, r, s);
 }
 
 inline void WriteDevice(DeviceInfo info, std::ostream& out) {
