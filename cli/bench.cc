@@ -31,7 +31,8 @@ struct Subject {
     const absl::Time start = absl::Now();
     ASSIGN_OR_RETURN(Model model, OpenModel(arguments));
     NoteSlowDevice(model);
-    ASSIGN_OR_RETURN(Buffers outputs, AllocateOutputs(model));
+    ASSIGN_OR_RETURN(const auto infos, model.outputs());
+    Buffers outputs = AllocateOutputs(infos);
     Buffers inputs = RandomInputs(model);
     RETURN_IF_ERROR(model.Run(Pointers(inputs), MutablePointers(outputs)));
     return Subject{std::move(model), std::move(inputs), std::move(outputs),

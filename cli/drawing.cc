@@ -50,6 +50,22 @@ Taps FindTaps(int pixel, float begin, float end, int cells) {
   return {{cell, std::min(cell + 1, cells - 1)}, position - cell};
 }
 
+// What a tint adds to red, green and blue, with a half for rounding, and then
+// the share of the photo that shows through.
+using Layer = std::array<float, 4>;
+
+Layer LayerOf(const Overlay::Tint& tint) {
+  const auto added = [&](int c) {
+    return tint.opacity * tint.colour[c] + 0.5f;
+  };
+  return {added(0), added(1), added(2), 1 - tint.opacity};
+}
+
+Layer Mix(Layer a, const Layer& b, float weight) {
+  for (size_t i = 0; i < a.size(); ++i) a[i] += weight * (b[i] - a[i]);
+  return a;
+}
+
 }  // namespace
 
 Rgb ClassColour(int64_t index) {
@@ -63,23 +79,29 @@ Rgb ClassColour(int64_t index) {
 }
 
 void DrawOverlay(const Overlay& overlay, const Box& area, Photo& photo) {
-  ForEachPixel(area, photo, [&](int x, int y, Rgb& pixel) {
-    const Taps across = FindTaps(x, area.left, area.right, overlay.width);
+  const int left = Snap(area.left, photo.width);
+  std::vector<Taps> columns;
+  for (int x = left; x < Snap(area.right, photo.width); ++x) {
+    columns.push_back(FindTaps(x, area.left, area.right, overlay.width));
+  }
+  std::vector<Layer> row(overlay.width);
+  for (int y = Snap(area.top, photo.height);
+       y < Snap(area.bottom, photo.height); ++y) {
     const Taps down = FindTaps(y, area.top, area.bottom, overlay.height);
-    float change[3] = {};
-    for (int j = 0; j < 2; ++j) {
-      for (int i = 0; i < 2; ++i) {
-        const Overlay::Tint& tint =
-            overlay.tints[down.cells[j] * overlay.width + across.cells[i]];
-        const float weight = (i ? across.weight : 1 - across.weight) *
-                             (j ? down.weight : 1 - down.weight) * tint.opacity;
-        for (int c = 0; c < 3; ++c) {
-          change[c] += weight * (tint.colour[c] - pixel[c]);
-        }
-      }
+    const Overlay::Tint* above =
+        &overlay.tints[size_t{1} * down.cells[0] * overlay.width];
+    const Overlay::Tint* below =
+        &overlay.tints[size_t{1} * down.cells[1] * overlay.width];
+    for (int x = 0; x < overlay.width; ++x)
+      row[x] = Mix(LayerOf(above[x]), LayerOf(below[x]), down.weight);
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const Taps& across = columns[i];
+      const Layer layer =
+          Mix(row[across.cells[0]], row[across.cells[1]], across.weight);
+      Rgb& pixel = photo.at(left + i, y);
+      for (int c = 0; c < 3; ++c) pixel[c] = layer[c] + layer[3] * pixel[c];
     }
-    for (int c = 0; c < 3; ++c) pixel[c] = Snap(pixel[c] + change[c], 255);
-  });
+  }
 }
 
 void DrawOutline(const Box& box, Rgb colour, Photo& photo) {

@@ -142,6 +142,9 @@ Photo Shrink(const Photo& photo, int factor) {
 }
 
 std::string EncodePng(const Photo& photo) {
+  // Differences from the row above, in place of trying every filter on each
+  // row.
+  [[maybe_unused]] static const int kFilter = stbi_write_force_png_filter = 2;
   std::string file;
   stbi_write_png_to_func(
       [](void* file, void* bytes, int size) {

@@ -1,11 +1,11 @@
-// glinfer run. Other threads decode photos ahead of the GPU, and draw and write
-// results behind it.
+// glinfer run. Each core decodes a photo, takes its turn on the GPU, and then
+// draws and writes the results.
 
 #include <algorithm>
-#include <deque>
+#include <atomic>
 #include <filesystem>
-#include <future>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <thread>
 
@@ -16,6 +16,7 @@
 #include "cli/inputs.h"
 #include "cli/open_model.h"
 #include "cli/tensors.h"
+#include "common/parallel.h"
 #include "common/status_macros.h"
 
 namespace glinfer::cli {
@@ -71,9 +72,12 @@ absl::Status Prepare(const std::vector<Job>& jobs, Model& model, Setup& setup) {
       ASSIGN_OR_RETURN(setup.arrays[i], ReadArray(first[i], model, i));
       continue;
     }
+    std::vector<absl::StatusOr<std::array<int, 2>>> sizes(jobs.size());
+    ParallelFor(jobs.size(), true, [&](size_t job) {
+      sizes[job] = ParseFile(jobs[job][i], PhotoSize);
+    });
     std::array<int, 2> most = {1, 1};
-    for (const Job& job : jobs) {
-      const auto size = ParseFile(job[i], PhotoSize);
+    for (const auto& size : sizes) {
       if (!setup.many) RETURN_IF_ERROR(size.status());
       if (!size.ok()) continue;
       const auto [width, height] = *size;
@@ -105,7 +109,6 @@ absl::StatusOr<Photos> Decode(const Job& job) {
 }
 
 absl::Status Infer(const Setup& setup, Model& model, Finished& run) {
-  ASSIGN_OR_RETURN(run.outputs, AllocateOutputs(model));
   const absl::Time start = absl::Now();
   for (const auto& [input, decoded] : run.photos) {
     const Photo& photo = decoded.shrunk ? *decoded.shrunk : decoded.whole;
@@ -217,51 +220,89 @@ absl::StatusOr<Report> Present(const Setup& setup, const Finished& run) {
   return report;
 }
 
-// With many jobs, a photo that cannot be read does not stop the others.
+// Prints the jobs' reports in order, as they come in from any thread. With many
+// jobs, a photo that cannot be read does not stop the others.
+class Printer {
+ public:
+  Printer(const std::vector<Job>& jobs, const Setup& setup)
+      : jobs_(jobs), setup_(setup) {}
+
+  // Whether an error has made further jobs pointless.
+  bool failed() const { return failed_; }
+
+  void Add(size_t job, absl::StatusOr<Report> report, bool was_read) {
+    const std::lock_guard lock(mutex_);
+    waiting_.emplace(job, std::pair(std::move(report), was_read));
+    for (; !failed_ && waiting_.count(done_) != 0; ++done_) {
+      const auto [next, next_was_read] =
+          std::move(waiting_.extract(done_).mapped());
+      if (next.ok()) {
+        if (done_ > unread_ && !setup_.arguments.json) std::puts("");
+        next->Print(setup_.arguments.json);
+      } else if (setup_.many && !next_was_read) {
+        Note(next.status().message());
+        ++unread_;
+      } else {
+        error_ = next.status();
+        failed_ = true;
+      }
+      if (setup_.many)
+        ShowProgress(1.0 * done_ / jobs_.size(), jobs_[done_][0]);
+    }
+  }
+
+  absl::Status Finish() const {
+    EraseProgress();
+    if (failed_ || unread_ == 0) return error_;
+    return absl::InvalidArgumentError(absl::StrCat(
+        unread_, " of ", jobs_.size(), " photos could not be read"));
+  }
+
+ private:
+  const std::vector<Job>& jobs_;
+  const Setup& setup_;
+  std::atomic<bool> failed_ = false;
+  std::mutex mutex_;  // Guards what follows.
+  std::map<size_t, std::pair<absl::StatusOr<Report>, bool>> waiting_;
+  size_t done_ = 0;
+  size_t unread_ = 0;
+  absl::Status error_;
+};
+
 absl::Status RunJobs(const std::vector<Job>& jobs, const Setup& setup,
                      Model& model) {
-  const size_t depth = std::clamp(std::thread::hardware_concurrency(), 1u, 8u);
-  std::deque<std::future<absl::StatusOr<Photos>>> decoding;
-  std::deque<std::future<absl::StatusOr<Report>>> presenting;
-  size_t printed = 0, unread = 0;
-  const auto print_until = [&](size_t pending) {
-    for (; presenting.size() > pending; presenting.pop_front()) {
-      ASSIGN_OR_RETURN(const Report report, presenting.front().get());
-      if (printed++ > 0 && !setup.arguments.json) std::puts("");
-      report.Print(setup.arguments.json);
-    }
-    return absl::OkStatus();
-  };
-
-  FileNames folders;
-  for (size_t i = 0; i < jobs.size(); ++i) {
-    while (decoding.size() < std::min(depth, jobs.size() - i)) {
-      decoding.push_back(
-          std::async(std::launch::async, Decode, jobs[i + decoding.size()]));
-    }
-    if (setup.many) ShowProgress(1.0 * i / jobs.size(), jobs[i][0]);
-    absl::StatusOr<Photos> photos = decoding.front().get();
-    decoding.pop_front();
-    if (!photos.ok()) {
-      if (!setup.many) return photos.status();
-      Note(photos.status().message());
-      ++unread;
-      continue;
-    }
-    Finished run = {jobs[i], setup.arguments.out, *std::move(photos)};
-    if (setup.many && !run.folder.empty()) {
-      run.folder = fs::path(run.folder) /
-                   folders.Make(fs::path(jobs[i][0]).stem().string());
-    }
-    RETURN_IF_ERROR(Infer(setup, model, run));
-    presenting.push_back(std::async(std::launch::async, Present,
-                                    std::cref(setup), std::move(run)));
-    RETURN_IF_ERROR(print_until(depth));
+  // Each thread holds a photo, so their number bounds the memory.
+  constexpr unsigned kMostThreads = 16;
+  std::vector<std::string> folders(jobs.size(), setup.arguments.out);
+  FileNames names;
+  for (size_t i = 0;
+       setup.many && !setup.arguments.out.empty() && i < jobs.size(); ++i) {
+    folders[i] =
+        fs::path(folders[i]) / names.Make(fs::path(jobs[i][0]).stem().string());
   }
-  RETURN_IF_ERROR(print_until(0));
-  if (unread == 0) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat(unread, " of ", jobs.size(), " photos could not be read"));
+  Printer printer(jobs, setup);
+  std::mutex gpu;
+  const auto process = [&](size_t i) {
+    if (printer.failed()) return;
+    absl::StatusOr<Photos> photos = Decode(jobs[i]);
+    if (!photos.ok())
+      return printer.Add(i, photos.status(), /*was_read=*/false);
+    Finished run = {jobs[i],
+                    folders[i],
+                    *std::move(photos),
+                    {},
+                    AllocateOutputs(setup.outputs)};
+    std::unique_lock turn(gpu);
+    const absl::Status status = Infer(setup, model, run);
+    turn.unlock();
+    printer.Add(i, status.ok() ? Present(setup, run) : status,
+                /*was_read=*/true);
+  };
+  // One more than the cores, since one is always waiting for the GPU.
+  OnThreads(jobs.size(),
+            std::min(std::thread::hardware_concurrency() + 1, kMostThreads),
+            process);
+  return printer.Finish();
 }
 
 }  // namespace

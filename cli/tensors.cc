@@ -124,8 +124,7 @@ Buffers RandomInputs(const Model& model) {
   return buffers;
 }
 
-absl::StatusOr<Buffers> AllocateOutputs(Model& model) {
-  ASSIGN_OR_RETURN(const absl::Span<const TensorInfo> outputs, model.outputs());
+Buffers AllocateOutputs(absl::Span<const TensorInfo> outputs) {
   Buffers buffers;
   for (const TensorInfo& output : outputs)
     buffers.emplace_back(output.bytes, '\0');

@@ -30,7 +30,7 @@ std::vector<float> RealValues(const std::string& bytes,
 // quantized number, and indices of 0 or 1.
 Buffers RandomInputs(const Model& model);
 
-absl::StatusOr<Buffers> AllocateOutputs(Model& model);
+Buffers AllocateOutputs(absl::Span<const TensorInfo> outputs);
 
 // Empty buffers give null.
 std::vector<const void*> Pointers(const Buffers& buffers);
