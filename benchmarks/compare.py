@@ -17,6 +17,7 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -87,22 +88,30 @@ class Benchmark:
             model = net.build(net.op("RELU", [f32(4)]))
             self.results |= worker.call(contenders.describe_device, model) | {"clock_held": held}
 
-    def measure(self, path: Path) -> None:
+    def measure(self, paths: Sequence[Path]) -> None:
+        """Starts the models at once, and times them one after another."""
         with contextlib.ExitStack() as stack:
             with clock.held():
-                running = self._start_all(path, stack)
-                samples: dict[str, list[float]] = collections.defaultdict(list)
-                for _ in range(ROUNDS):
-                    for entry, worker in running:
-                        for mode, name in entry.names.items():
-                            samples[name] += worker.sample(mode, self._arguments.seconds / ROUNDS)
-                self.results["megahertz"].append(clock.megahertz())
-            self.results["ms"][path.stem] = {name: statistics.median(ms) for name, ms in samples.items()}
-            self.results["ms"][path.stem] |= report.stated_baseline().get(path.stem, {})
-            for entry, worker in running if self._arguments.paced else ():
-                paced = worker.sample("host", self._arguments.paced, period=1 / 30)
-                # The clock takes the first half to settle.
-                self.results["paced_ms"][path.stem][entry.name] = statistics.median(paced[len(paced) // 2 :])
+                with ThreadPoolExecutor(len(paths)) as pool:
+                    started = list(pool.map(lambda path: self._start_all(path, stack), paths))
+                for path, running in zip(paths, started, strict=True):
+                    self._time(path.stem, running)
+            for path, running in zip(paths, started, strict=True):
+                for entry, worker in running if self._arguments.paced else ():
+                    paced = worker.sample("host", self._arguments.paced, period=1 / 30)
+                    # The clock takes the first half to settle.
+                    self.results["paced_ms"][path.stem][entry.name] = statistics.median(paced[len(paced) // 2 :])
+
+    def _time(self, model: str, running: Sequence[tuple[Entry, Worker]]) -> None:
+        samples: dict[str, list[float]] = collections.defaultdict(list)
+        for _ in range(ROUNDS):
+            for entry, worker in running:
+                for mode, name in entry.names.items():
+                    samples[name] += worker.sample(mode, self._arguments.seconds / ROUNDS)
+        self.results["megahertz"].append(clock.megahertz())
+        self.results["ms"][model] = {name: statistics.median(ms) for name, ms in samples.items()}
+        self.results["ms"][model] |= report.stated_baseline().get(model, {})
+        print(model, json.dumps(self.results["ms"][model]), file=sys.stderr, flush=True)
 
     def _start_all(self, path: Path, stack: contextlib.ExitStack) -> list[tuple[Entry, Worker]]:
         """Returns the engines that run the model and agree with the CPU."""
@@ -124,7 +133,7 @@ class Benchmark:
             if entry.start is contenders.start_api:
                 for key, figure in started.details.items():
                     self.results[key][path.stem][entry.name] = figure
-            else:
+            elif self._arguments.together == 1:
                 self.results["start_ms"][path.stem][entry.name] = started.seconds * 1e3
             if entry.first:
                 worker.close()  # A driver may keep its own cache from other processes until this one ends.
@@ -149,6 +158,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--threads", type=int, default=4, help="of XNNPACK; default: %(default)s")
     add("--seconds", type=float, default=0.5, help="to time each engine and mode for; default: %(default)s")
     add("--paced", type=float, default=2, help="seconds at 30 runs a second, or 0; default: %(default)s")
+    add("--together", type=int, default=1, metavar="N", help="starts N models at once, and does not time their starts")
     add("--photo", type=Path, default=engines.ROOT / "build/samples/astronaut.png", help="the input of image models")
     add("--cache", type=Path, help="keeps programs and tuned schedules for later runs, whose starts are then warm")
     add("--out", type=Path, help="a folder for results.json and chart.png")
@@ -162,10 +172,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(arguments, (arguments.cache or Path(scratch)).resolve())
         benchmark.measure_device()
-        for path in paths:
-            benchmark.measure(path)
-            print(path.stem, json.dumps(benchmark.results["ms"][path.stem]), file=sys.stderr, flush=True)
-            if arguments.out:  # After each model, so that an interrupted run loses little.
+        for first in range(0, len(paths), arguments.together):
+            benchmark.measure(paths[first : first + arguments.together])
+            if arguments.out:  # Each time, so that an interrupted run loses little.
                 arguments.out.mkdir(parents=True, exist_ok=True)
                 (arguments.out / "results.json").write_text(json.dumps(benchmark.results, indent=1))
     print(report.tables(benchmark.results))

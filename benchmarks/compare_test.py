@@ -1,9 +1,25 @@
 import json
 
-from benchmarks import compare
+from benchmarks import compare, enlarge
 from testing import engines
 from testing.net import Net
-from testing.tensors import f32
+from testing.tensors import const, f32
+
+
+def test_enlarged_models_are_started_together(tmp_path):
+    net = Net()
+    image = net.op("RESIZE_BILINEAR", [f32(1, 4, 4, 2), const([6, 6])])
+    model = net.build(net.op("RESHAPE", [image, const([1, 36, 2])]))
+    for name, shape in {"b8": (8, 36, 2), "x4": (1, 144, 2)}.items():
+        large = enlarge.enlarge(model, *enlarge.VARIANTS[name])
+        assert tuple(engines.Cpu(large).interpreter.get_output_details()[0]["shape"]) == shape
+        (tmp_path / f"{name}.tflite").write_bytes(large)
+    assert (
+        compare.main([str(tmp_path), "--together=2", "--peers", "--seconds=0.01", "--paced=0", f"--out={tmp_path}"])
+        == 0
+    )
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert set(results["ms"]) == {"b8", "x4"} and not results["start_ms"]
 
 
 def test_every_engine_is_checked_timed_and_reported(tmp_path, capsys):

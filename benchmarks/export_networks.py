@@ -1,4 +1,4 @@
-"""Exports six architectures from Keras, to time models that nothing was tuned for.
+"""Exports twelve architectures from Keras, to time models that nothing was tuned for.
 
     pip install tensorflow-cpu
     python -m benchmarks.export_networks FOLDER [ARCHITECTURE...]
@@ -29,14 +29,10 @@ def _block(x: Any, width: int, kernel: int = 3, stride: int = 1, activation: str
     return layers.Activation(activation)(layers.BatchNormalization()(x))
 
 
-def densenet(batch: int, zoom: int) -> Any:
-    image = _image(batch, 224 * zoom)
-    return keras.applications.DenseNet121(weights=None, input_tensor=image, classifier_activation=None)
-
-
-def inception(batch: int, zoom: int) -> Any:
-    image = _image(batch, 299 * zoom)
-    return keras.applications.InceptionV3(weights=None, input_tensor=image, classifier_activation=None)
+def _stock(build: Callable[..., Any], side: int, **options: Any) -> Callable[[int, int], Any]:
+    """Returns a builder of one of Keras's own networks."""
+    options = options or {"classifier_activation": None}
+    return lambda batch, zoom: build(weights=None, input_tensor=_image(batch, side * zoom), **options)
 
 
 def unet(batch: int, zoom: int) -> Any:
@@ -109,8 +105,52 @@ def bert(batch: int, zoom: int) -> Any:
     return keras.Model(tokens, x)
 
 
+def stylise(batch: int, zoom: int) -> Any:
+    """Style transfer: mirrored borders, wide filters, instance normalisation and upsampling."""
+
+    def layer(x: Any, width: int, kernel: int = 3, stride: int = 1) -> Any:
+        x = keras.ops.pad(x, [(0, 0), *[(kernel // 2, kernel // 2)] * 2, (0, 0)], "reflect")
+        return layers.GroupNormalization(-1)(layers.Conv2D(width, kernel, stride)(x))
+
+    x = image = _image(batch, 192 * zoom)
+    for width, kernel, stride in ((16, 9, 1), (32, 3, 2), (64, 3, 2)):
+        x = layers.ReLU()(layer(x, width, kernel, stride))
+    for _ in range(3):
+        x = x + layer(layers.ReLU()(layer(x, 64)), 64)
+    for width in (32, 16):
+        x = layers.ReLU()(layer(layers.UpSampling2D()(x), width))
+    return keras.Model(image, layers.Conv2D(3, 9, padding="same", activation="tanh")(x))
+
+
+def wavenet(batch: int, zoom: int) -> Any:
+    """Gated, dilated, causal convolutions over sound."""
+    sound = keras.Input((8000 * zoom**2, 1), batch_size=batch)
+    x = layers.Conv1D(32, 2, padding="causal")(sound)
+    skips = []
+    for dilation in (1, 2, 4, 8, 16, 32, 64, 128):
+        signal, gate = (
+            layers.Conv1D(32, 2, padding="causal", dilation_rate=dilation, activation=activation)(x)
+            for activation in ("tanh", "sigmoid")
+        )
+        skips.append(layers.Conv1D(32, 1)(signal * gate))
+        x = x + skips[-1]
+    return keras.Model(sound, layers.Conv1D(1, 1)(layers.Conv1D(64, 1, activation="relu")(layers.add(skips))))
+
+
+# The cost model is fitted to layers of the first six, and never sees the others.
 ARCHITECTURES: dict[str, Callable[[int, int], Any]] = {
-    build.__name__: build for build in (unet, yolo, convnext, bert, inception, densenet)
+    "unet": unet,
+    "yolo": yolo,
+    "convnext": convnext,
+    "bert": bert,
+    "inception": _stock(keras.applications.InceptionV3, 299),
+    "densenet": _stock(keras.applications.DenseNet121, 224),
+    "xception": _stock(keras.applications.Xception, 299),
+    "nasnet": _stock(keras.applications.NASNetMobile, 224, include_top=False, pooling="avg"),
+    "efficientnetv2": _stock(keras.applications.EfficientNetV2B0, 224),
+    "vgg": _stock(keras.applications.VGG16, 224, include_top=False, pooling="avg"),
+    "stylise": stylise,
+    "wavenet": wavenet,
 }
 VARIANTS = {"b1": (1, 1), "b8": (8, 1), "x4": (1, 2)}
 

@@ -75,6 +75,37 @@ const Candidate& Pick(const std::vector<Candidate>& ranked,
                                     static_cast<double>(ranked.size()))];
 }
 
+// A schedule for one stage that owes nothing to the ranking, which would
+// otherwise never hear of what it wrongly thinks slow.
+compiler::Schedule Stray(const Staged& program, int stage,
+                         compiler::Schedule schedule, std::mt19937& random) {
+  const auto one_of = [&](std::initializer_list<int> list) {
+    return list.begin()[random() % list.size()];
+  };
+  const Shape texels =
+      InTexels(program.graph[program.stages[stage].root].shape);
+  const Shape& reduced = program.reads[stage].reduced;
+  Threading step = {Shape(texels.size(), 1), Shape(reduced.size(), 1),
+                    schedule.steps.back().unroll};
+  schedule.tile = step.block;
+  for (size_t i = texels.size() - std::min<size_t>(texels.size(), 3);
+       i < texels.size(); ++i) {
+    const size_t outer = texels.size() - 1 - i;
+    step.block[i] = std::min(texels[i], outer == 1 ? one_of({2, 3, 4, 4, 6, 8})
+                                                   : one_of({1, 1, 2, 2, 4}));
+    schedule.tile[i] = std::min(
+        texels[i], step.block[i] * (outer == 0 ? one_of({2, 4, 8, 16})
+                                               : one_of({1, 2, 4, 8})));
+  }
+  if (!reduced.empty()) step.split.back() = one_of({1, 1, 2, 4, 8});
+  schedule.threads = RoundUp<int64_t>(compiler::Workers(schedule.tile, step),
+                                      program.device.subgroup_size);
+  schedule.steps.back() = step;
+  const bool fits = Elements(step.block) <= program.device.max_accumulators &&
+                    schedule.threads <= program.device.max_threads;
+  return fits ? schedule : Stray(program, stage, schedule, random);
+}
+
 // Times a few schedules of a random run of stages.
 absl::Status TimeSegment(Device& device,
                          const std::shared_ptr<const LoadedProgram>& program,
@@ -97,6 +128,8 @@ absl::Status TimeSegment(Device& device,
     const std::vector<Candidate> near =
         RankNeighbours(*program, first, schedule);
     if (i % 2 == 1 && !near.empty()) schedule = Pick(near, random).schedule;
+    if (i % 4 >= 2 && first == last)
+      schedule = Stray(*program, first, schedule, random);
     const std::optional<Kernel> kernel = MakeKernel(*program, first, schedule);
     if (!kernel) continue;
     ASSIGN_OR_RETURN(
