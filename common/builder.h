@@ -19,8 +19,10 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "common/graph.h"
 
 namespace glinfer {
@@ -98,6 +100,13 @@ class Builder {
   const Graph& graph() const { return graph_; }
   absl::StatusOr<Graph> Build() &&;
 
+  // A copy of `graph` in which `replace` may build another value for a node,
+  // from the copies of earlier ones. It gives an empty Value to keep the node.
+  static Graph Rewrite(
+      const Graph& graph,
+      absl::FunctionRef<Value(NodeId, const std::vector<Value>& copies)>
+          replace);
+
   // ---- Sources.
 
   Value Input(DType type, Shape shape);
@@ -126,6 +135,8 @@ class Builder {
   Value Cast(Value x, DType type);
   // Between float32 and int32.
   Value Bitcast(Value x, DType type);
+  // Marks `x` as never to be stored in half precision.
+  Value KeepInFp32(Value x);
 
   // ---- Movement.
 
@@ -172,10 +183,15 @@ class Builder {
   bool Usable(Value x);
   bool Usable(const Shape& shape);
   Value Add(Node node);
+  static Node MakeNode(Op op, DType type, Shape shape,
+                       std::vector<NodeId> operands = {});
   template <typename... Parts>
-  Value Invalid(const Parts&... parts);
+  Value Invalid(const Parts&... parts) {
+    return Fail(absl::InvalidArgumentError(absl::StrCat(parts...)));
+  }
 
   Graph graph_;
+  int label_ = -1;
   absl::Status status_;
 };
 

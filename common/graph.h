@@ -53,6 +53,8 @@ struct Node {
   // A constant that is neither folded nor written into shader text.
   bool is_parameter = false;
 
+  // Never stored as halves, at any precision.
+  bool needs_fp32 = false;
   // Of a sort: the keys of each row rise and then fall, so one merge suffices.
   bool is_bitonic = false;
 

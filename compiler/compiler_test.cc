@@ -58,6 +58,16 @@ TEST(CompilerTest, WritesConcatenationsInPlace) {
   EXPECT_EQ(StagesOf(Heads).stages.size(), 5);
 }
 
+TEST(CompilerTest, TransformsAConvolutionOnlyWhereThatPays) {
+  EXPECT_EQ(StagesOf(WideConvolution, LargeDevice()).stages.size(), 1);
+  EXPECT_EQ(StagesOf(WideConvolution, DeviceInfo()).stages.size(), 5);
+  const auto of_integers = [](Builder& g) {
+    g.Output(
+        Convolve(g.Input(kFloat, {2, 31, 24, 62}), 3, 1, 61, DType::kInt8));
+  };
+  EXPECT_EQ(StagesOf(of_integers, DeviceInfo()).stages.size(), 1);
+}
+
 TEST(CompilerTest, KeepsWeightsNarrow) {
   const int64_t bytes = 8 * 9 * 67 + 64 * 9 * 8 / 2 + 12 * 9 * 64 * 2;
   EXPECT_LT(StagesOf(NarrowTypes).constant_bytes, bytes + 2048);

@@ -77,7 +77,7 @@ std::vector<DType> StoredTypes(const Graph& graph, Precision precision) {
                                     : std::vector<bool>(graph.size(), true);
   std::vector<DType> types;
   for (const Node& node : graph.nodes) {
-    const bool gains = node.type == DType::kFloat32 &&
+    const bool gains = node.type == DType::kFloat32 && !node.needs_fp32 &&
                        Elements(node.shape) > kSmallTensor &&
                        Channels(node.shape) > 2;
     const bool is_half =
@@ -89,7 +89,7 @@ std::vector<DType> StoredTypes(const Graph& graph, Precision precision) {
 
 DType WeightType(const Node& constant, Precision precision) {
   if (precision != Precision::kFp16 || constant.type != DType::kFloat32 ||
-      constant.support <= kSmallTensor) {
+      constant.needs_fp32 || constant.support <= kSmallTensor) {
     return constant.type;
   }
   float largest = 0;

@@ -12,6 +12,7 @@
 #include "compiler/layout.h"
 #include "compiler/precision.h"
 #include "compiler/simplify.h"
+#include "compiler/winograd.h"
 
 namespace glinfer::compiler {
 namespace {
@@ -331,7 +332,10 @@ class StageMaker {
 
 absl::StatusOr<Staged> MakeStages(const Graph& graph, const DeviceInfo& device,
                                   const CompileOptions& options) {
-  return StageMaker(Simplify(graph, device, options), device, options).Run();
+  const std::optional<Graph> faster = UseWinograd(graph, device);
+  return StageMaker(Simplify(faster ? *faster : graph, device, options), device,
+                    options)
+      .Run();
 }
 
 }  // namespace glinfer::compiler

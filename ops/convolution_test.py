@@ -38,6 +38,18 @@ def test_conv_channels(ci, co, groups):
     check("CONV_2D", [f32(1, 5, 7, ci * groups), f32(co, 3, 3, ci).const(), f32(co).const()])
 
 
+@each(
+    "size, padding, weights",
+    [((61, 47), "SAME", f32), ((66, 50), "VALID", f32), ((3, 1001), "SAME", f32), ((64, 48), "SAME", f16)],
+)
+def test_conv_that_is_large_enough_for_winograd(size, padding, weights):
+    net = Net()
+    filters = net.add(weights(93, 3, 3, 98).const())
+    if weights is f16:
+        filters = net.op("DEQUANTIZE", [filters], out=f32())
+    check_net(net, net.op("CONV_2D", [f32(2, *size, 98), filters, f32(93).const()], padding=padding))
+
+
 @each("ci, multiplier", [(1, 1), (1, 8), (3, 2), (4, 1), (4, 3)])
 def test_depthwise_channels(ci, multiplier):
     operands = [f32(1, 5, 7, ci), f32(1, 3, 3, ci * multiplier).const(), f32(ci * multiplier).const()]

@@ -94,8 +94,9 @@ TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
                                              NewDevice(gl::Limits::kEs31)};
   std::set<std::string> kinds;
   std::minstd_rand random;
-  for (const auto build : {Residuals, SqueezeAndExcite, Attention, Heads,
-                           NarrowTypes, LongFoldsAndLookups, SortedRows}) {
+  for (const auto build :
+       {Residuals, SqueezeAndExcite, Attention, Heads, NarrowTypes,
+        LongFoldsAndLookups, SortedRows, WideConvolution}) {
     const Graph graph = Make(build);
     Oracle oracle(graph);
     for (int trial = 0; trial < plans; ++trial) {

@@ -118,6 +118,11 @@ inline void SortedRows(Builder& g) {
   g.Output(g.Sort(g.Slice(keys, 1, 0, 1) - peak, peak, /*is_bitonic=*/true));
 }
 
+// Large enough for Winograd's transforms on a small GPU.
+inline void WideConvolution(Builder& g) {
+  g.Output(Convolve(g.Input(kFloat, {2, 31, 24, 62}), 3, 1, 61));
+}
+
 inline Graph Make(void (*build)(Builder&)) {
   Builder g;
   build(g);
