@@ -38,7 +38,8 @@ struct DeviceInfo {
   int max_loop_iterations = 0;  // In all loops of one thread; 0 for no limit.
   int max_accumulators = 4;     // The vec4 sums that a thread holds unspilled.
   int flush_interval = 0;       // Dispatches between flushes; 0 for no need.
-  bool hides_trip_counts = false;  // Keeps the driver from unrolling loops.
+  bool barrier_orders_shared = false;  // Needs no memory barrier beside it.
+  bool hides_trip_counts = false;      // Keeps the driver from unrolling loops.
 };
 
 }  // namespace glinfer

@@ -36,6 +36,10 @@ constexpr Quirk kQuirks[] = {
          c.info.compute_units = 24;  // The driver did not tell.
        }
      }},
+    {"plain_barrier", "NVIDIA|GeForce|Quadro|Tesla",
+     "A memory barrier beside barrier(), which only early drivers need, waits "
+     "for every earlier store.",
+     [](Capabilities& c) { c.info.barrier_orders_shared = true; }},
     {"small_groups", "Adreno|FD5|FD6|FD7|Mali",
      "The largest work groups leave each thread so few registers that it "
      "spills.",

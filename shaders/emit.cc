@@ -94,6 +94,9 @@ absl::StatusOr<std::string> Emit(const Program& program, const Kernel& kernel,
         has_external ? "#extension GL_OES_EGL_image_external_essl3 : require"
                      : ""},
        {"THREADS", absl::StrCat(kernel.threads)},
+       {"SYNC", device.barrier_orders_shared
+                    ? "barrier()"
+                    : "memoryBarrierShared(); barrier()"},
        {"DECLARATIONS", Declare(kernel, device, arrays, steps)},
        {"DEFINITIONS", code.definitions()},
        {"GROUP", grid.y == 1

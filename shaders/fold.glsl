@@ -7,5 +7,4 @@ for (int first = thread; first < $KEPT; first += $THREADS) {
   }
   local[$BASE + first] = $ENCODE(sum);
 }
-memoryBarrierShared();
-barrier();
+sync();

@@ -5,6 +5,7 @@ $EXTENSIONS
 precision highp float;
 precision highp int;
 layout(local_size_x = $THREADS) in;
+#define sync() $SYNC
 $DECLARATIONS
 $DEFINITIONS
 void main() {

@@ -24,7 +24,6 @@ for (int run = $FIRST_RUN; run < $ROW; run *= 2) {
       local[$KEYS + high] = uvec4(b.key);
       local[$TAGS + high] = uvec4(b.tag);
     }
-    memoryBarrierShared();
-    barrier();
+    sync();
   }
 }

@@ -10,8 +10,7 @@
   if (thread < $WORKERS) {
     $STORE_SUMS
   }
-  memoryBarrierShared();
-  barrier();
+  sync();
   $FOLDS
   $FINISH
 }

@@ -8,7 +8,7 @@
 namespace glinfer::shaders {
 namespace {
 
-constexpr char kBarrier[] = "memoryBarrierShared();\nbarrier();";
+constexpr char kBarrier[] = "sync();";
 
 // The step's box is cut into items, each a block of texels that one thread
 // holds in registers. Channels run fastest across threads, then the other axes,

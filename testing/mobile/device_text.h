@@ -14,10 +14,10 @@ namespace glinfer {
 // here until it is listed.
 template <typename Visit>
 void ForEachField(DeviceInfo& info, Visit visit) {
-  auto& [name, driver, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r,
-         s] = info;
+  auto& [name, driver, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s,
+         t] = info;
   visit(std::quoted(name), std::quoted(driver), a, b, c, d, e, f, g, h, i, j, k,
-        l, m, n, o, p, q, r, s);
+        l, m, n, o, p, q, r, s, t);
 }
 
 inline void WriteDevice(DeviceInfo info, std::ostream& out) {
