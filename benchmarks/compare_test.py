@@ -14,10 +14,8 @@ def test_enlarged_models_are_started_together(tmp_path):
         large = enlarge.enlarge(model, *enlarge.VARIANTS[name])
         assert tuple(engines.Cpu(large).interpreter.get_output_details()[0]["shape"]) == shape
         (tmp_path / f"{name}.tflite").write_bytes(large)
-    assert (
-        compare.main([str(tmp_path), "--together=2", "--peers", "--seconds=0.01", "--paced=0", f"--out={tmp_path}"])
-        == 0
-    )
+    flags = ["--together=2", "--peers", "--seconds=0.01", "--paced=0", f"--out={tmp_path}"]
+    assert compare.main([str(tmp_path), *flags]) == 0
     results = json.loads((tmp_path / "results.json").read_text())
     assert set(results["ms"]) == {"b8", "x4"} and not results["start_ms"]
 

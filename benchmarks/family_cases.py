@@ -196,7 +196,7 @@ def _depthwise(net: Net, kind: Kind, n: int, h: int, w: int, c: int, k: int) -> 
 @family("conv_3x3", PRODUCTS, (1, 14, 14, 16, 16, 3, 1), (32, 19, 23, 37, 43, 3, 1), (16, 64, 64, 256, 256, 3, 1))
 @family("conv_1x1", PRODUCTS, (1, 14, 14, 32, 32, 1, 1), (1, 20_011, 1, 67, 131, 1, 1), (32, 64, 64, 512, 512, 1, 1))
 @family("conv_stem", PRODUCTS, (1, 32, 32, 3, 16, 3, 2), (32, 75, 75, 3, 21, 5, 2), (16, 448, 448, 3, 64, 7, 2))
-def _convolution(net: Net, kind: Kind, n: int, h: int, w: int, ci: int, co: int, k: int, stride: int) -> Work:
+def convolution(net: Net, kind: Kind, n: int, h: int, w: int, ci: int, co: int, k: int, stride: int) -> Work:
     fan_in = k * k * ci
     operands = [kind.data(n, h, w, ci), kind.weights(fan_in, co, k, k, ci), kind.bias(fan_in, co)]
     pixels = n * math.ceil(h / stride) * math.ceil(w / stride)

@@ -191,9 +191,8 @@ def test_folder_reports_come_in_order(cli):
         cli.save(f"photos/{i:02}.png", plain(colours[i % 3], (900, 900) if i % 7 == 0 else (9, 9)))
     result = cli("run", cli.save("m.tflite", colour_classifier()), "photos", "--json")
     reports = [json.loads(line) for line in result.stdout.splitlines()]
-    assert [(r["input"], r["classes"][0]["class"]) for r in reports] == [
-        (f"photos/{i:02}.png", i % 3) for i in range(30)
-    ]
+    found = [(report["input"], report["classes"][0]["class"]) for report in reports]
+    assert found == [(f"photos/{i:02}.png", i % 3) for i in range(30)]
 
 
 def test_named_inputs_signature_and_shape(cli):

@@ -1,0 +1,44 @@
+"""Writes heavy layers of seeded, random shapes, as data for the cost model.
+
+python -m benchmarks.random_layers FOLDER COUNT
+"""
+
+from __future__ import annotations
+
+import math
+import random
+import sys
+from pathlib import Path
+
+from benchmarks.family_cases import FLOAT, convolution
+from testing.net import Net
+
+FLOPS = 2e8, 8e9  # Enough for arithmetic, and not the dispatch, to set the time.
+
+
+def main() -> None:
+    folder, rng = Path(sys.argv[1]), random.Random(0)
+    folder.mkdir(parents=True, exist_ok=True)
+    written = 0
+    while written < int(sys.argv[2]):
+        side, ci, co = (
+            round(math.exp(rng.uniform(math.log(low), math.log(high)))) for low, high in [(7, 160), *[(3, 160)] * 2]
+        )
+        net = Net()
+        work = convolution(
+            net,
+            FLOAT,
+            rng.choice([1, 1, 4, 8]),
+            side,
+            side,
+            8 * ci,
+            8 * co,
+            *rng.choice([(1, 1), (1, 1), (3, 1), (3, 2), (5, 1)]),
+        )
+        if FLOPS[0] <= work.flops <= FLOPS[1] and ci * co < 12_000:
+            (folder / f"layer{written}.tflite").write_bytes(net.build(work.outputs))
+            written += 1
+
+
+if __name__ == "__main__":
+    main()
