@@ -34,6 +34,7 @@ struct StepModel::Effort {
   double addressing = 0;
   double far_loads = 0;
   double far_lines = 0;
+  double activation_lines = 0;  // Of those.
   double shared_loads = 0;
   double shared_lines = 0;
 };
@@ -246,8 +247,9 @@ std::array<StepModel::Effort, 2> StepModel::Efforts(const Loops& loops) const {
           std::max(load.texel_bytes / 16.0, 1.0 / loops.unrolled[rank_ + last]);
     }
     (load.is_shared ? own.shared_loads : own.far_loads) += count;
-    (load.is_shared ? own.shared_lines : own.far_lines) +=
-        count * Lines(load, loops);
+    const double lines = count * Lines(load, loops);
+    (load.is_shared ? own.shared_lines : own.far_lines) += lines;
+    if (!load.is_shared && !load.is_constant) own.activation_lines += lines;
   }
   return effort;
 }
@@ -280,8 +282,8 @@ Counts StepModel::Count(const Threading& threading, int threads,
     fold_depth += 2 * kFoldRadix;
   const double partials = is_split ? warps * block : 0;
 
-  // A core holds twice the threads and four times the shared memory of the
-  // largest work group, and 64 registers for each thread of one.
+  // A core holds twice the threads of the largest work group, but no more
+  // shared memory, and 64 registers for each thread of one.
   const double registers =
       24 + 4 * block + 2 * std::min(turn.far_loads + turn.shared_loads, 16.0);
   const double register_room = 64.0 * device.max_threads / threads;
@@ -289,7 +291,7 @@ Counts StepModel::Count(const Threading& threading, int threads,
       1.0, std::floor(std::min(
                {2.0 * device.max_threads / std::max(threads, 2 * warp),
                 register_room / registers,
-                device.max_shared_bytes / 4.0 / (shared_texels + 64)})));
+                device.max_shared_bytes / 16.0 / (shared_texels + 16)})));
   const double rounds = std::ceil(groups_ / device.compute_units);
   const double waves = std::ceil(rounds / resident);
   const double share_of_all = groups_ / device.compute_units;
@@ -333,6 +335,9 @@ Counts StepModel::Count(const Threading& threading, int threads,
   counts[kSharedStores] =
       rounds * (2 * partials + (step_.shared >= 0 ? finish_warps * block : 0));
   counts[kFarLines] = rounds * far_lines_;
+  // A warp takes a little of each line of activations in a turn, and the core's
+  // cache often loses the rest before the next.
+  counts[kLoopLines] = rounds * warps * turns * turn.activation_lines;
   counts[kAllFarBytes] = share_of_all * far_bytes_;
   const double stored_lines = share_of_all * stored_lines_;
   counts[kStoredLines] = stored_lines;
