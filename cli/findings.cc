@@ -153,20 +153,22 @@ class Interpreter {
       if (!(score >= options_.threshold)) continue;
       const int64_t index = Round(classes.values[i]);
       Cell pixels;
-      if (picture != nullptr) {
+      if (scene_.photo != nullptr) {
         const auto x = [&](float u) {
           return Clamp(area.left + u * (area.right - area.left), 0,
-                       picture->width);
+                       scene_.photo->width);
         };
         const auto y = [&](float v) {
           return Clamp(area.top + v * (area.bottom - area.top), 0,
-                       picture->height);
+                       scene_.photo->height);
         };
         const float* edges = &boxes.values[4 * i];
         const Box box = {x(edges[1]), y(edges[0]), x(edges[3]), y(edges[2])};
-        DrawOutline(box, ClassColour(index), *picture);
-        DrawTag(absl::StrFormat("%s %.0f%%", labels[index], 100 * score),
-                box.left, box.top, ClassColour(index), *picture);
+        if (picture != nullptr) {
+          DrawOutline(box, ClassColour(index), *picture);
+          DrawTag(absl::StrFormat("%s %.0f%%", labels[index], 100 * score),
+                  box.left, box.top, ClassColour(index), *picture);
+        }
         pixels = std::vector{Round(box.left), Round(box.top), Round(box.right),
                              Round(box.bottom)};
       }
@@ -187,6 +189,7 @@ class Interpreter {
       }
       if (plane.channels != 3) return;
     }
+    if (!options_.draws) return;
     // Without a photo, [1, a, b] is more likely a sequence than a picture.
     if (result.shape.size() == 3 && scene_.photo == nullptr) return;
     const auto [low, high] =
@@ -223,8 +226,8 @@ class Interpreter {
 
   // Class 0 is the background, and keeps the photo's colours.
   void ShowRegions(int output, const Plane& plane, const Labels& labels) {
+    if (scene_.photo == nullptr) return;
     Photo* picture = NewPicture(output);
-    if (picture == nullptr) return;
     Overlay mask{plane.width, plane.height, {}};
     std::map<int64_t, int64_t> areas;
     for (int64_t cell = 0; cell < plane.cells(); ++cell) {
@@ -235,7 +238,7 @@ class Interpreter {
       ++areas[best];
       mask.tints.push_back({ClassColour(best), best == 0 ? 0 : kMaskOpacity});
     }
-    DrawOverlay(mask, scene_.area, *picture);
+    if (picture != nullptr) DrawOverlay(mask, scene_.area, *picture);
 
     std::vector<std::pair<int64_t, int64_t>> largest(areas.begin(),
                                                      areas.end());
@@ -245,16 +248,17 @@ class Interpreter {
     for (const auto& [index, area] : largest) {
       findings_.regions.rows.push_back(
           {index, 100.0 * area / plane.cells(), labels[index]});
-      if (index != 0 && !labels.empty() && tags < options_.top) {
+      if (picture != nullptr && index != 0 && !labels.empty() &&
+          tags < options_.top) {
         DrawTag(labels[index], 0, TagHeight(*picture) * tags++,
                 ClassColour(index), *picture);
       }
     }
   }
 
-  // A copy of the photo to draw on, or null if there is none.
+  // A copy of the photo to draw on, or null if there is none or no use for it.
   Photo* NewPicture(int output) {
-    if (scene_.photo == nullptr) return nullptr;
+    if (scene_.photo == nullptr || !options_.draws) return nullptr;
     return &findings_.pictures.emplace(output, *scene_.photo).first->second;
   }
 

@@ -33,6 +33,7 @@ struct Scene {
 struct ViewOptions {
   Labels labels;  // Replace those of the metadata, and must fit an output.
   int top = 5;
+  bool draws = true;      // Whether pictures are wanted.
   float threshold = 0.5;  // The least score of a detection.
 };
 

@@ -1,5 +1,7 @@
 // The command line: flags, help and exit codes.
 
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <map>
 #include <new>
@@ -224,6 +226,12 @@ class CommandLine {
 }  // namespace glinfer::cli
 
 int main(int argc, char** argv) {
+#ifdef M_TRIM_THRESHOLD
+  // Each photo of a folder would otherwise take fresh pages from the kernel.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_TOP_PAD, 16 << 20);
+#endif
   try {
     return glinfer::cli::CommandLine().Execute(argc, argv);
   } catch (const std::bad_alloc&) {

@@ -1,5 +1,5 @@
-// glinfer run. Each core decodes a photo, takes its turn on the GPU, and then
-// draws and writes the results.
+// glinfer run. Each core decodes a photo, hands it to the one thread that
+// drives the GPU, and then draws and writes the results.
 
 #include <algorithm>
 #include <atomic>
@@ -7,7 +7,6 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
@@ -15,9 +14,11 @@
 #include "cli/findings.h"
 #include "cli/inputs.h"
 #include "cli/open_model.h"
+#include "cli/pipeline.h"
 #include "cli/tensors.h"
 #include "common/parallel.h"
 #include "common/status_macros.h"
+#include "runtime/device.h"
 
 namespace glinfer::cli {
 namespace {
@@ -271,8 +272,6 @@ class Printer {
 
 absl::Status RunJobs(const std::vector<Job>& jobs, const Setup& setup,
                      Model& model) {
-  // Each thread holds a photo, so their number bounds the memory.
-  constexpr unsigned kMostThreads = 16;
   std::vector<std::string> folders(jobs.size(), setup.arguments.out);
   FileNames names;
   for (size_t i = 0;
@@ -281,8 +280,7 @@ absl::Status RunJobs(const std::vector<Job>& jobs, const Setup& setup,
         fs::path(folders[i]) / names.Make(fs::path(jobs[i][0]).stem().string());
   }
   Printer printer(jobs, setup);
-  std::mutex gpu;
-  const auto process = [&](size_t i) {
+  RunPipeline(jobs.size(), [&](size_t i, OnCaller on_caller) {
     if (printer.failed()) return;
     absl::StatusOr<Photos> photos = Decode(jobs[i]);
     if (!photos.ok())
@@ -292,23 +290,23 @@ absl::Status RunJobs(const std::vector<Job>& jobs, const Setup& setup,
                     *std::move(photos),
                     {},
                     AllocateOutputs(setup.outputs)};
-    std::unique_lock turn(gpu);
-    const absl::Status status = Infer(setup, model, run);
-    turn.unlock();
+    absl::Status status;
+    on_caller([&] {
+      status = model.device()->context().Run(
+          [&] { return Infer(setup, model, run); });
+    });
     printer.Add(i, status.ok() ? Present(setup, run) : status,
                 /*was_read=*/true);
-  };
-  // One more than the cores, since one is always waiting for the GPU.
-  OnThreads(jobs.size(),
-            std::min(std::thread::hardware_concurrency() + 1, kMostThreads),
-            process);
+  });
   return printer.Finish();
 }
 
 }  // namespace
 
 absl::Status Run(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(Model model, OpenModel(arguments));
+  Arguments opened = arguments;
+  opened.options.device.parallel_copies = false;  // The cores are decoding.
+  ASSIGN_OR_RETURN(Model model, OpenModel(opened));
   ASSIGN_OR_RETURN(const std::vector<Job> jobs, FindJobs(arguments, model));
   Setup setup = {arguments, DeviceName(model), MetadataOf(arguments, model)};
   // A folder gives the same layout of results however many photos it holds.
@@ -316,6 +314,7 @@ absl::Status Run(const Arguments& arguments) {
   setup.many =
       jobs.size() > 1 ||
       (jobs[0].size() == 1 && fs::is_directory(arguments.inputs[0], ignored));
+  setup.view.draws = !arguments.out.empty();
   setup.view.top = arguments.top;
   setup.view.threshold = arguments.threshold;
   if (!arguments.labels.empty()) {

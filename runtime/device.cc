@@ -39,7 +39,8 @@ Device::Device(std::shared_ptr<gl::Context> context,
       pool_(*context_),
       cache_(options.cache_dir.value_or(DiskCache::DefaultFolder()),
              CacheScope(info(), options)),
-      copier_(std::make_unique<ParallelCopier>(CopyHelpers(info()))) {}
+      copier_(std::make_unique<ParallelCopier>(
+          options.parallel_copies ? CopyHelpers(info()) : 0)) {}
 
 Device::~Device() = default;
 

@@ -15,6 +15,9 @@ struct DeviceOptions : gl::ContextOptions {
   // Where compiled programs and tuned schedules are kept. Unset, it is
   // "glinfer" in the user's cache folder. Empty turns the cache off.
   std::optional<std::string> cache_dir;
+  // Whether helper threads share large transfers. They only get in the way in a
+  // process that keeps every core busy.
+  bool parallel_copies = true;
 };
 
 }  // namespace glinfer
