@@ -21,20 +21,10 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     written = 0
     while written < int(sys.argv[2]):
-        side, ci, co = (
-            round(math.exp(rng.uniform(math.log(low), math.log(high)))) for low, high in [(7, 160), *[(3, 160)] * 2]
-        )
+        side, ci, co = (round(math.exp(rng.uniform(math.log(least), math.log(160)))) for least in (7, 3, 3))
+        batch, (taps, stride) = rng.choice([1, 1, 4, 8]), rng.choice([(1, 1), (1, 1), (3, 1), (3, 2), (5, 1)])
         net = Net()
-        work = convolution(
-            net,
-            FLOAT,
-            rng.choice([1, 1, 4, 8]),
-            side,
-            side,
-            8 * ci,
-            8 * co,
-            *rng.choice([(1, 1), (1, 1), (3, 1), (3, 2), (5, 1)]),
-        )
+        work = convolution(net, FLOAT, batch, side, side, 8 * ci, 8 * co, taps, stride)
         if FLOPS[0] <= work.flops <= FLOPS[1] and ci * co < 12_000:
             (folder / f"layer{written}.tflite").write_bytes(net.build(work.outputs))
             written += 1

@@ -88,10 +88,11 @@ class Folding {
   absl::flat_hash_map<NodeId, std::vector<double>> values_;
 };
 
-// Whether the node's elements are those of an input.
+// Whether the node's elements are those of an input, in whatever type.
 bool OnlyMoves(const Graph& graph, const Node& node) {
   const Node* source = &node;
-  while (source->op == Op::kView && source->operands.size() == 1)
+  while (source->operands.size() == 1 &&
+         (source->op == Op::kView || source->function == Function::kCast))
     source = &graph[source->operands[0]];
   return source->op == Op::kInput;
 }
@@ -240,9 +241,13 @@ Graph Simplify(const Graph& graph, const DeviceInfo& device,
                        OnlyMoves(graph, node);
     const bool flat = Channels(node.shape) % 4 != 0 &&
                       (!stores_elements || gains) && elements <= INT32_MAX;
-    result.outputs.push_back(rewriter.AddReshape(
-        renamed[outputs[i]],
-        flat ? Shape{static_cast<int>(elements)} : node.shape));
+    Shape shape = node.shape;
+    if (flat && !shape.empty()) {  // It keeps its rank, to share a kernel with
+                                   // other outputs.
+      shape.assign(shape.size(), 1);
+      shape.back() = static_cast<int>(elements);
+    }
+    result.outputs.push_back(rewriter.AddReshape(renamed[outputs[i]], shape));
   }
   result.labels = graph.labels;
   return std::move(result);

@@ -10,10 +10,7 @@ Value ToBuffer(Value image, BufferLayout layout) {
                                              ToString(image.shape()) +
                                              " is too large for a buffer"));
   }
-  if (layout == BufferLayout::kNhwc) {
-    // As one row, it is stored in whole vectors whatever the channels.
-    return c % 4 == 0 ? image : g.Reshape(image, {n * h * w * c});
-  }
+  if (layout == BufferLayout::kNhwc) return image;
   if (layout == BufferLayout::kNchw) {
     // With the planes as rows, a thread fetches each texel once for them all.
     return g.Reshape(g.Transpose(image, {0, 3, 1, 2}), {n, c, h * w});

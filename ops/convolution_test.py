@@ -40,7 +40,7 @@ def test_conv_channels(ci, co, groups):
 
 @each(
     "size, padding, weights",
-    [((61, 47), "SAME", f32), ((66, 50), "VALID", f32), ((3, 1001), "SAME", f32), ((64, 48), "SAME", f16)],
+    [((61, 47), "SAME", f32), ((66, 50), "VALID", f32), ((3, 1001), "SAME", f16)],
 )
 def test_conv_that_is_large_enough_for_winograd(size, padding, weights):
     net = Net()

@@ -66,6 +66,27 @@ Value Search(Builder& g, const Shape& shape, int most,
   return found;
 }
 
+// The first `count` of each row of places[rows, n], in the order of their keys.
+// With few keys, counting those that come before each beats a sort's many
+// passes.
+Value InOrder(Builder& g, Value keys, Value places, int count) {
+  const auto [rows, n] = keys.dims<2>();
+  places = g.Broadcast(places, {rows, n});
+  if (Elements({rows, n, n}) > kBruteForceWork)
+    return g.Slice(g.Sort(keys, places), 1, 0, count);
+  const auto others = [&, rows = rows, n = n](Value x) {
+    return g.Reshape(x, {rows, 1, n});
+  };
+  const Value own = Repeated(g, keys, n);
+  const Value before =
+      Select(Less(others(places), Repeated(g, places, n)),
+             LessEqual(others(keys), own), Less(others(keys), own));
+  const Value rank =
+      g.ReduceLast(Function::kAdd, g.Cast(before, DType::kInt32), 1);
+  const Value here = Equal(others(rank), Repeated(g, Places(g, {count}), n));
+  return g.ReduceLast(Function::kAdd, Select(here, others(places), 0), 1);
+}
+
 // Cuts rows into runs of `size`. Past the end of a row, keys read as kLastKey,
 // and lose every tie by their place.
 Value Runs(Builder& g, Value keys, int size) {
@@ -157,10 +178,9 @@ Value LeastFirst(Builder& g, Value keys, int count) {
     const Value places =
         g.Reshape(Repeated(g, leaders, block) * block + Places(g, {block}),
                   {rows, count * block});
-    return g.Slice(g.Sort(At(g, keys, places), places), 1, 0, count);
+    return InOrder(g, At(g, keys, places), places, count);
   }
-  if (n <= kLongestSort)
-    return g.Slice(g.Sort(keys, Places(g, {n})), 1, 0, count);
+  if (n <= kLongestSort) return InOrder(g, keys, Places(g, {n}), count);
   const Shape padded = {rows, RoundUp(n, kLongestSort)};
   Value source =
       g.Sort(InRuns(g, keys, kLongestSort), Runs(g, keys, kLongestSort));

@@ -46,6 +46,7 @@ def test_refusals():
 @pytest.mark.parametrize("n", [2, 3, 8, 9, 100, 1024, 2047, 2048])
 def test_short_rows_are_sorted_whole(n):
     top_k(i32(5, n, lo=-9, hi=9), n)
+    top_k(i32(2**21 // n**2 + 1, n, lo=-9, hi=9), n)  # Too many rows to order by counting.
 
 
 def test_the_greatest_key_is_not_taken_for_padding():
