@@ -84,9 +84,10 @@ Value Transform(OpContext& op, Value x, int n, int bins) {
   const Value twiddles = Rotations(g, n, a, 2, b);
   const Shape each = {a, 2, row};
   const Coords j = Axes(each);
+  const Index t2 = j[2] / inner;
   const auto turned = [&](int part) {
     return g.Slice(sums, 2, part, 1) *
-           g.View(twiddles, each, {j[0], j[1], part, j[2] / inner});
+           g.View(twiddles, each, {j[0], j[1], part, t2});
   };
   const Value rest =
       Transform(op,
