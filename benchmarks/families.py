@@ -173,8 +173,8 @@ def _shares(cases: Sequence[Case], jobs: int) -> list[list[int]]:
     return shares
 
 
-def measure(cases: Sequence[Case], scale: float, jobs: int, out: Path | None) -> dict[str, Any]:
-    """Returns the device's peaks, and a row for each case. Saves them in `out` as it goes."""
+def measure(cases: Sequence[Case], scale: float, jobs: int) -> dict[str, Any]:
+    """Returns the device's peaks, and a row for each case."""
     with contextlib.ExitStack() as stack:
         cache = stack.enter_context(tempfile.TemporaryDirectory())
         held = stack.enter_context(clock.held())
@@ -185,21 +185,17 @@ def measure(cases: Sequence[Case], scale: float, jobs: int, out: Path | None) ->
             prepared = [pool.submit(w.call, _prepare, share, scale) for w, share in zip(workers, shares, strict=True)]
         print(f"prepared {len(cases)} cases in {time.perf_counter() - start:.1f} s", file=sys.stderr)
 
-        alive = next((w for w, rows in zip(workers, prepared, strict=True) if not rows.exception()), workers[0])
-        results: dict[str, Any] = {**_peaks(alive), "clock_held": held, "megahertz": clock.megahertz(), "cases": []}
+        timed: list[Row] = []
         for worker, share, rows in zip(workers, shares, prepared, strict=True):
             if error := rows.exception():
-                results["cases"] += [{"name": CASES[i].name, "error": f"its process failed: {error}"} for i in share]
+                timed += [{"name": CASES[i].name, "error": f"its process failed: {error}"} for i in share]
                 continue
-            for row in rows.result():
-                if "error" not in row:
-                    row |= worker.call(_time, row["name"], row["dispatches"]) | {"floor_us": floor_us(row, results)}
-                results["cases"].append(row)
-            if out:
-                out.mkdir(parents=True, exist_ok=True)
-                (out / "families.json").write_text(json.dumps(results))
+            timed += [r if "error" in r else r | worker.call(_time, r["name"], r["dispatches"]) for r in rows.result()]
         print(f"timed them by {time.perf_counter() - start:.1f} s", file=sys.stderr)
-    return results
+        # Last, because cases that are timed right after the peaks come out slow and erratic.
+        peaks = _peaks(next((w for w, rows in zip(workers, prepared, strict=True) if not rows.exception()), workers[0]))
+        timed = [row if "error" in row else row | {"floor_us": floor_us(row, peaks)} for row in timed]
+        return {**peaks, "clock_held": held, "megahertz": clock.megahertz(), "cases": timed}
 
 
 def table(results: Mapping[str, Any]) -> str:
@@ -249,7 +245,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         for case in cases:
             (arguments.write / f"{case.name}.tflite").write_bytes(model_of(case, arguments.scale))
         return 0
-    results = measure(cases, arguments.scale, arguments.jobs, arguments.out)
+    results = measure(cases, arguments.scale, arguments.jobs)
+    if arguments.out:
+        arguments.out.mkdir(parents=True, exist_ok=True)
+        (arguments.out / "families.json").write_text(json.dumps(results))
     print(table(results))
     return int(any("error" in row for row in results["cases"]))
 
