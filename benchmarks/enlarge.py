@@ -56,7 +56,7 @@ def enlarge(model: bytes, batch: int, zoom: int) -> bytes:
         """Gives the node a second input of its own, since others may share the old one."""
         data = root.buffers[graph.tensors[operator.inputs[1]].buffer].data if len(operator.inputs) > 1 else None
         if data is not None and len(data):
-            values = np.int32(change(np.frombuffer(bytes(data), np.int32).tolist()))
+            values = np.array(change(np.frombuffer(bytes(data), np.int32).tolist()), np.int32)
             root.buffers.append(schema.BufferT(data=values.view(np.uint8)))
             graph.tensors.append(schema.TensorT([len(values)], schema.TensorType.INT32, len(root.buffers) - 1))
             operator.inputs = [operator.inputs[0], len(graph.tensors) - 1]
