@@ -53,6 +53,33 @@ TEST(CompilerTest, FusesAcrossLayers) {
               testing::SizeIs(testing::AnyOf(1, 2)));
 }
 
+TEST(CompilerTest, HalfPrecisionLeavesBottlenecksWhole) {
+  CompileOptions options;
+  options.precision = Precision::kFp16;
+  const Graph graph = Make([](Builder& g) {
+    const auto dense = [&](Value x, int channels) {
+      const Shape all = {x.dim(0), channels, x.dim(1)};
+      const Coords i = Axes(all);
+      return g.Contract(
+          g.View(x, all, {i[0], i[2]}),
+          g.View(Weights(g, {channels, x.dim(1)}), all, {i[1], i[2]}), 1);
+    };
+    Value x = g.Input(kFloat, {256, 48});
+    for (int i = 0; i < 2; ++i) x = dense(Max(dense(x, 192), 0), 40);
+    g.Output(x);
+  });
+  const Staged program = MakeStages(graph, LargeDevice(), options).value();
+  std::vector<DType> stored;
+  std::vector<bool> half_products;
+  for (const Stage& stage : program.stages) {
+    stored.push_back(program.tensors[stage.tensor].element);
+    half_products.push_back(stage.half_products);
+  }
+  EXPECT_THAT(stored, testing::ElementsAre(DType::kFloat16, kFloat,
+                                           DType::kFloat16, kFloat));
+  EXPECT_THAT(half_products, testing::ElementsAre(true, true, false, true));
+}
+
 TEST(CompilerTest, WritesConcatenationsInPlace) {
   // Four convolutions, and a copy of the input, which has no stage to write it.
   EXPECT_EQ(StagesOf(Heads).stages.size(), 5);

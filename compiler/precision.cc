@@ -62,6 +62,22 @@ std::vector<bool> NeedsFullPrecision(const Graph& graph) {
   return needs;
 }
 
+// Marks the results of layers that give fewer channels than each one sums, and
+// what is only added to them: bottlenecks and residual streams. Each of their
+// few values counts for much, and no activation bounds it.
+std::vector<bool> Bottlenecks(const Graph& graph) {
+  std::vector<bool> marks;
+  for (const Node& node : graph.nodes) {
+    const bool narrows =
+        node.op == Op::kReduce && IsContraction(graph, node) &&
+        Elements(ReducedShape(graph, node)) > Channels(node.shape);
+    const bool adds = node.op == Op::kMap && node.function == Function::kAdd &&
+                      (marks[node.operands[0]] || marks[node.operands[1]]);
+    marks.push_back(narrows || adds);
+  }
+  return marks;
+}
+
 }  // namespace
 
 bool IsContraction(const Graph& graph, const Node& reduce) {
@@ -75,13 +91,15 @@ std::vector<DType> StoredTypes(const Graph& graph, Precision precision) {
   const std::vector<bool> needs_fp32 =
       precision == Precision::kFp16 ? NeedsFullPrecision(graph)
                                     : std::vector<bool>(graph.size(), true);
+  const std::vector<bool> is_bottleneck = Bottlenecks(graph);
   std::vector<DType> types;
   for (const Node& node : graph.nodes) {
     const bool gains = node.type == DType::kFloat32 && !node.needs_fp32 &&
                        Elements(node.shape) > kSmallTensor &&
                        Channels(node.shape) > 2;
-    const bool is_half =
-        gains && (!needs_fp32[types.size()] || IsCentredByte(graph, node));
+    const bool may_round =
+        !needs_fp32[types.size()] && !is_bottleneck[types.size()];
+    const bool is_half = gains && (may_round || IsCentredByte(graph, node));
     types.push_back(is_half ? DType::kFloat16 : node.type);
   }
   return types;

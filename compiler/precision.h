@@ -15,7 +15,8 @@ bool IsContraction(const Graph& graph, const Node& reduce);
 
 // The type in which each node would be stored. Under fp16 that is half, except
 // for plain sums, which may pass its range; for what comes from or turns into
-// an integer, which must stay exact; and for small tensors, which gain nothing.
+// an integer, which must stay exact; for bottlenecks, whose rounding a network
+// magnifies most; and for small tensors, which gain nothing.
 // Under any precision it is half where that loses nothing.
 std::vector<DType> StoredTypes(const Graph& graph, Precision precision);
 

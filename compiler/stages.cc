@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "compiler/fuse.h"
@@ -222,6 +223,25 @@ class StageMaker {
         RoundUp<int64_t>(tensor.offset + tensor.bytes(), 16);
   }
 
+  // Whether the stage is a layer with weights of halves. Not if that would
+  // round a value that was kept in fp32, nor for a short sum, which waits on
+  // memory.
+  bool SuitsHalfProducts(const Stage& stage, const StageReads& reads) const {
+    constexpr int kShortSum = 32;
+    const auto sums = [&](Tensor::Role role, DType element) {
+      return absl::c_any_of(reads.reads, [&](const Read& read) {
+        const Tensor& tensor = staged_.tensors[read.tensor];
+        return read.in_reduce && tensor.role == role &&
+               tensor.element == element;
+      });
+    };
+    return options_.precision == Precision::kFp16 && stage.reduce >= 0 &&
+           IsContraction(graph_, graph_[stage.reduce]) &&
+           Elements(ReducedShape(graph_, graph_[stage.reduce])) >= kShortSum &&
+           sums(Tensor::kConstant, DType::kFloat16) &&
+           !sums(Tensor::kActivation, DType::kFloat32);
+  }
+
   // Links the stage's reads to tensors. Its own constants lie end to end with
   // those of its neighbours, so that any run of stages binds them as one.
   void FinishStage(int index) {
@@ -251,12 +271,8 @@ class StageMaker {
       }
       read.contiguous_axis = ContiguousLoop(tensor.position);
       reads.hash = MixHash(reads.hash, HashOf(tensor));
-      stage.half_products |=
-          options_.precision == Precision::kFp16 && read.in_reduce &&
-          tensor.role == Tensor::kConstant && tensor.element == DType::kFloat16;
     }
-    stage.half_products &=
-        stage.reduce >= 0 && IsContraction(graph_, graph_[stage.reduce]);
+    stage.half_products = SuitsHalfProducts(stage, reads);
     reads.hash = MixHash(reads.hash, HashOf(staged_.tensors[stage.tensor]));
     staged_.writers[stage.tensor].push_back(index);
     if (index + 1 == static_cast<int>(staged_.stages.size())) {
