@@ -176,11 +176,6 @@ Value Builder::Constant(DType type, Shape shape,
   return Add(std::move(node));
 }
 
-Value Builder::BorrowedConstant(DType type, Shape shape, const void* data) {
-  return Constant(type, std::move(shape),
-                  std::shared_ptr<const void>(std::shared_ptr<void>(), data));
-}
-
 Value Builder::Constant(DType type, Shape shape,
                         const std::vector<double>& values) {
   if (Elements(shape) != static_cast<int64_t>(values.size())) {

@@ -115,16 +115,11 @@ const FunctionInfo kFunctions[] = {
      "p = t * (0.254829592 + t * (t * p - 0.284496736));\n"
      "return sign(a) * (1.0 - p * exp(-a * a));", NONE},
     {"bit_and", 2, kArithmetic, 1, NONE, INT(a & b), "$a & $b"},
-    {"bit_or", 2, kArithmetic, 1, NONE, INT(a | b), "$a | $b"},
     {"bit_xor", 2, kArithmetic, 1, NONE, INT(a ^ b), "$a ^ $b"},
     {"shift_left", 2, kArithmetic, 1, NONE, INT(a * (int64_t{1} << (b & 31))),
      "$a << ($b & 31)"},
     {"shift_right", 2, kArithmetic, 1, NONE, INT(a >> (b & 31)),
      "$a >> ($b & 31)"},
-    {"mul_high", 2, kArithmetic, 4, NONE, INT((a * b) >> 32),
-     "ivec4 high, low;\n"
-     "imulExtended(a, b, high, low);\n"
-     "return high;"},
     {"min", 2, kAnyType, 1, BOTH(std::min(a, b), "min($a, $b)")},
     {"max", 2, kAnyType, 1, BOTH(std::max(a, b), "max($a, $b)")},
     {"equal", 2, kComparison, 1, BOTH(a == b, "vec4(equal($a, $b))")},

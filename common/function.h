@@ -36,11 +36,9 @@ enum class Function : uint8_t {
   kErf,
   // int32.
   kBitAnd,
-  kBitOr,
   kBitXor,
   kShiftLeft,   // By 0 to 31 bits.
   kShiftRight,  // Likewise; keeps the sign.
-  kMulHigh,     // The upper half of the 64-bit product.
   // Any type. On bool, kMin is "and" and kMax is "or".
   kMin,
   kMax,
