@@ -24,8 +24,6 @@ from typing import Any
 from benchmarks import clock, contenders, report
 from benchmarks.contenders import Started, Worker
 from testing import agreement, engines
-from testing.net import Net
-from testing.tensors import f32
 
 ROUNDS = 5
 PEERS = ("litert-gpu", "litert-gpu-fp16", "xnnpack")
@@ -84,9 +82,7 @@ class Benchmark:
 
     def measure_device(self) -> None:
         with clock.held() as held, contextlib.closing(Worker(str(self._caches))) as worker:
-            net = Net()
-            model = net.build(net.op("RELU", [f32(4)]))
-            self.results |= worker.call(contenders.describe_device, model) | {"clock_held": held}
+            self.results |= worker.call(contenders.describe_device) | {"clock_held": held}
 
     def measure(self, paths: Sequence[Path]) -> None:
         """Starts the models at once, and times them one after another."""

@@ -23,7 +23,8 @@ from ai_edge_litert.interpreter import load_delegate
 from ai_edge_litert.options import GpuOptions, Options
 
 from testing import engines
-from testing.tensors import Array
+from testing.net import Net
+from testing.tensors import Array, f32
 
 QUEUED_RUNS = 50  # In one sample of the resident mode.
 
@@ -83,13 +84,7 @@ def start_api(model: bytes, inputs: Sequence[Array], options: Mapping[str, str])
     _kept.extend([*inputs, *results])
     _modes["host"] = lambda: engines.checked(api.glinfer_model_run(gpu.pointer, sources, targets))
     _modes["lent"] = lambda: engines.checked(api.glinfer_model_run(gpu.pointer, None, None))
-    timed = ctypes.c_double()
-
-    def resident() -> float:
-        engines.checked(api.glinfer_model_time_resident(gpu.pointer, QUEUED_RUNS, ctypes.byref(timed)))
-        return timed.value
-
-    _modes["resident"] = resident
+    _modes["resident"] = lambda: gpu.resident_seconds(QUEUED_RUNS)
     summary = gpu.summary()
     details = {
         "dispatches": summary.dispatches,
@@ -120,9 +115,11 @@ def start_litert_gpu(model: bytes, inputs: Sequence[Array], half: bool) -> Start
     return Started(outputs, time.perf_counter() - start)
 
 
-def describe_device(model: bytes) -> dict[str, Any]:
+def describe_device() -> dict[str, Any]:
     """Returns the name of the GPU, and what it can do at best."""
-    gpu, api, peaks = engines.Standalone(model), engines.c_api(), (ctypes.c_double * 3)()
+    net = Net()
+    gpu = engines.Standalone(net.build(net.op("RELU", [f32(4)])))
+    api, peaks = engines.c_api(), (ctypes.c_double * 3)()
     engines.checked(api.glinfer_model_peaks(gpu.pointer, peaks))
     return {
         "device": api.glinfer_model_device_name(gpu.pointer).decode(),

@@ -12,20 +12,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from testing import engines
+from testing.net import serialize
 
 OPS = schema.BuiltinOperator
 VARIANTS = {"b8": (8, 1), "x4": (1, 2)}
-
-
-def _pack(root: Any) -> bytes:
-    builder = flatbuffers.Builder()
-    builder.Finish(root.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
 
 
 def _enlarged_input(shape: list[int], batch: int, zoom: int) -> list[int]:
@@ -86,7 +80,7 @@ def enlarge(model: bytes, batch: int, zoom: int) -> bytes:
             tensor.shape = [tensor.shape[0] * batch, *tensor.shape[1:]]
 
     # Other engines trust the shapes in the file, so take the CPU's.
-    cpu = engines.Cpu(_pack(root))
+    cpu = engines.Cpu(serialize(root))
     cpu([np.zeros(detail["shape"], detail["dtype"]) for detail in cpu.interpreter.get_input_details()])
     growth = []
     for detail in cpu.interpreter.get_tensor_details():
@@ -96,7 +90,7 @@ def enlarge(model: bytes, batch: int, zoom: int) -> bytes:
             tensor.shape, tensor.shapeSignature = detail["shape"], None
     if min(growth) == 0 or np.median(growth) <= 1:
         raise ValueError("its layers do not grow with its input")
-    return _pack(root)
+    return serialize(root)
 
 
 def main() -> None:

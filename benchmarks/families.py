@@ -33,7 +33,7 @@ from benchmarks import clock, contenders
 from benchmarks.family_cases import CASES, HALF, SIZES, Case, Work, values
 from testing import agreement, engines
 from testing.net import Net
-from testing.tensors import DTYPES, f32
+from testing.tensors import DTYPES
 
 SAMPLES = 3
 SAMPLE_SECONDS = 0.003
@@ -80,11 +80,6 @@ class _Signature(engines.Standalone):
         for i, info in enumerate(infos):
             engines.checked(self._api.glinfer_model_output(self.pointer, i, ctypes.byref(info)))
         return sum(info.bytes for info in infos)
-
-    def seconds(self, runs: int) -> float:
-        seconds = ctypes.c_double()
-        engines.checked(self._api.glinfer_model_time_resident(self.pointer, runs, ctypes.byref(seconds)))
-        return seconds.value
 
     def kernels(self, runs: int) -> list[tuple[float, str, str]]:
         """Returns the seconds, name and schedule of each kernel. With no runs, none is timed."""
@@ -137,13 +132,13 @@ def _prepare(cases: Sequence[int], scale: float) -> list[Row]:
 
 def _time(name: str, dispatches: int) -> Row:
     gpu = _ready[name]
-    gpu.seconds(1)  # The GPU may have to switch to this process.
-    once = gpu.seconds(1)
+    gpu.resident_seconds(1)  # The GPU may have to switch to this process.
+    once = gpu.resident_seconds(1)
     if once < SAMPLE_SECONDS:  # Then waiting for the GPU is much of one run's time.
-        once = gpu.seconds(8)
+        once = gpu.resident_seconds(8)
     runs = math.ceil(SAMPLE_SECONDS / once)
     samples = SAMPLES if once < 10 * SAMPLE_SECONDS else 1
-    seconds = statistics.median(gpu.seconds(runs) for _ in range(samples))
+    seconds = statistics.median(gpu.resident_seconds(runs) for _ in range(samples))
     kernels = gpu.kernels(PROFILE_RUNS if dispatches > 1 else 0)
     # The steps of a loop are one kernel, run many times.
     totals: dict[tuple[str, str], list[float]] = collections.defaultdict(list)
@@ -157,9 +152,7 @@ def _time(name: str, dispatches: int) -> Row:
 
 
 def _peaks(worker: contenders.Worker) -> dict[str, Any]:
-    net = Net()
-    model = net.build(net.op("RELU", [f32(4)]))
-    readings = [worker.call(contenders.describe_device, model) for _ in range(SAMPLES)]
+    readings = [worker.call(contenders.describe_device) for _ in range(SAMPLES)]
     return {key: statistics.median_low(reading[key] for reading in readings) for key in readings[0]}
 
 

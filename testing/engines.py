@@ -152,6 +152,12 @@ class Standalone:
         checked(api.glinfer_model_run(self.pointer, addresses(inputs), addresses(outputs)))
         return outputs
 
+    def resident_seconds(self, runs: int) -> float:
+        """Returns the time of each of `runs` queued runs whose ends stay on the GPU."""
+        seconds = ctypes.c_double()
+        checked(c_api().glinfer_model_time_resident(self.pointer, runs, ctypes.byref(seconds)))
+        return seconds.value
+
     def summary(self) -> Summary:
         summary = Summary()
         checked(c_api().glinfer_model_summary(self.pointer, ctypes.byref(summary)))
