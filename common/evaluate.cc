@@ -167,7 +167,8 @@ class Evaluator {
     const auto kept = kept_.find(id);
     if (kept != kept_.end() || node.op == Op::kInput ||
         node.op == Op::kConstant) {
-      const void* data = node.op == Op::kInput ? inputs_[id] : node.data.get();
+      const std::shared_ptr<const void> constant = node.Contents();
+      const void* data = node.op == Op::kInput ? inputs_[id] : constant.get();
       const Column at =
           EvaluateIndex(Flatten(Axes(node.shape), node.shape), batch);
       Values values(batch.size);

@@ -4,6 +4,7 @@
 #define GLINFER_COMMON_GRAPH_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,7 +27,7 @@ constexpr int kLongestSort = 2048;
 
 enum class Op : uint8_t {
   kInput,
-  kConstant,  // `data`, row-major.
+  kConstant,  // `Contents()`, row-major.
   kFill,      // `fill` everywhere.
   kIota,      // The value of `coords[0]`.
   kMap,       // `function` of operands that have the node's shape.
@@ -35,6 +36,8 @@ enum class Op : uint8_t {
   kReduce,    // Folds, with `function`, the operand's axes past the node's own.
   kSort,  // Each row of operands[1], in the order of the keys in operands[0].
 };
+
+using Expander = std::function<std::shared_ptr<const void>(const void* data)>;
 
 struct Node {
   Op op = Op::kFill;
@@ -50,6 +53,9 @@ struct Node {
   std::optional<double> fill;
   int axis = 0;
   std::shared_ptr<const void> data;
+  // Where a constant is much larger than what it is made from, `data` holds
+  // only that, and this makes the elements for as long as they are needed.
+  Expander expand;
   // A constant that is neither folded nor written into shader text.
   bool is_parameter = false;
 
@@ -66,6 +72,9 @@ struct Node {
   int label = -1;  // In Graph::labels.
 
   int rank() const { return static_cast<int>(shape.size()); }
+  std::shared_ptr<const void> Contents() const {
+    return expand ? expand(data.get()) : data;
+  }
 };
 
 struct Graph {

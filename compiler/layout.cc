@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
+#include "absl/types/span.h"
 #include "common/parallel.h"
 
 namespace glinfer::compiler {
@@ -34,9 +36,10 @@ std::vector<int64_t> Places(const Tensor& tensor, const Shape& shape,
 }
 
 // Calls move(from, to) for each element, a few rows at a time, so that a
-// transposition fills each cache line at once.
+// transposition fills each cache line at once. The inner loop reads only local
+// copies, since a store of bytes could change anything else.
 template <typename Move>
-void Rearrange(const Tensor& tensor, const Shape& shape, const Move& move) {
+void Rearrange(const Tensor& tensor, const Shape& shape, Move move) {
   constexpr size_t kRows = 16;
   size_t split = 0;
   while (split < shape.size() && shape[split++] == 1) {
@@ -44,12 +47,14 @@ void Rearrange(const Tensor& tensor, const Shape& shape, const Move& move) {
   const std::vector<int64_t> rows = Places(tensor, shape, 0, split);
   const std::vector<int64_t> columns =
       Places(tensor, shape, split, shape.size());
+  const size_t width = columns.size();
   for (size_t first = 0; first < rows.size(); first += kRows) {
-    const size_t end = std::min(first + kRows, rows.size());
-    for (size_t column = 0; column < columns.size(); ++column) {
-      for (size_t row = first; row < end; ++row) {
-        move(row * columns.size() + column, rows[row] + columns[column]);
-      }
+    const auto band = absl::MakeConstSpan(rows).subspan(first, kRows);
+    for (size_t column = 0; column < width; ++column) {
+      const int64_t place = columns[column];
+      size_t from = first * width + column;
+      for (const int64_t row : band)
+        move(std::exchange(from, from + width), row + place);
     }
   }
 }
@@ -63,7 +68,8 @@ void Copy(const Tensor& tensor, const Shape& shape, const char* source,
 }
 
 void Pack(const Tensor& tensor, const Node& node, char* target) {
-  const char* source = static_cast<const char*>(node.data.get());
+  const std::shared_ptr<const void> contents = node.Contents();
+  const char* source = static_cast<const char*>(contents.get());
   if (tensor.element != node.type) {
     Rearrange(tensor, node.shape, [=](size_t from, int64_t to) {
       float value = 0;
@@ -168,14 +174,14 @@ Tensor LayOutConstant(const Graph& graph, const Read& read, int rank,
 }
 
 void PackConstants(const Program& program, char* buffer) {
-  ParallelFor(program.tensors.size(), program.constant_bytes > (1 << 20),
-              [&](size_t i) {
-                const Tensor& tensor = program.tensors[i];
-                if (tensor.role != Tensor::kConstant) return;
-                std::memset(buffer + tensor.offset, 0, tensor.bytes());
-                Pack(tensor, program.graph[tensor.node],
-                     buffer + tensor.offset);
-              });
+  ParallelFor(
+      program.tensors.size(), HasLargeConstants(program), [&](size_t i) {
+        // The largest tend to come last, and should start first.
+        const Tensor& tensor = program.tensors.rbegin()[i];
+        if (tensor.role != Tensor::kConstant) return;
+        std::memset(buffer + tensor.offset, 0, tensor.bytes());
+        Pack(tensor, program.graph[tensor.node], buffer + tensor.offset);
+      });
 }
 
 }  // namespace glinfer::compiler

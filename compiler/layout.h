@@ -22,6 +22,11 @@ Tensor LayOutActivation(const Graph& graph, NodeId id, DType element,
 Tensor LayOutConstant(const Graph& graph, const Read& read, int rank,
                       DType element);
 
+// Whether packing them repays starting threads.
+inline bool HasLargeConstants(const Program& program) {
+  return program.constant_bytes > (1 << 20);
+}
+
 // Writes the constants' buffer, of program.constant_bytes.
 void PackConstants(const Program& program, char* buffer);
 

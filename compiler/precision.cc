@@ -110,11 +110,11 @@ DType WeightType(const Node& constant, Precision precision) {
       constant.needs_fp32 || constant.support <= kSmallTensor) {
     return constant.type;
   }
+  const std::shared_ptr<const void> data = constant.Contents();
   float largest = 0;
   for (int64_t i = 0; i < constant.support; ++i) {
     float value = 0;
-    std::memcpy(&value, static_cast<const char*>(constant.data.get()) + i * 4,
-                4);
+    std::memcpy(&value, static_cast<const char*>(data.get()) + i * 4, 4);
     largest = std::max(largest, std::abs(value));
   }
   return largest >= 0x1p-8F && largest <= 0x1p10F ? DType::kFloat16

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "common/builder.h"
-#include "common/parallel.h"
 #include "compiler/precision.h"
 
 namespace glinfer::compiler {
@@ -114,38 +113,39 @@ bool Pays(const Shape& result, int depth, const DeviceInfo& device) {
                            2;
 }
 
+const Transforms& GetTransforms() {
+  static const Transforms* const kTransforms = new Transforms;
+  return *kTransforms;
+}
+
 // From [co, 3, 3, ci] to [co, 6, 6, ci].
-Value TransformFilter(Builder& g, const Node& filter, const Transforms& t) {
-  const size_t co = filter.shape[0];
-  const size_t ci = filter.shape[3];
+std::shared_ptr<const void> TransformFilter(const void* filter, DType type,
+                                            size_t co, size_t ci) {
+  const auto& along = GetTransforms().filter;
   const std::shared_ptr<float[]> result(new float[co * ci * kPoints * kPoints]);
-  ParallelFor(co, co * ci > 4096, [&](size_t o) {
-    std::vector<float> taps(ci * kTaps * kTaps);
+  std::vector<float> taps(ci * kTaps * kTaps);
+  for (size_t o = 0; o < co; ++o) {
     for (size_t i = 0; i < taps.size(); ++i) {
       taps[i] = static_cast<float>(
-          LoadElement(filter.data.get(), filter.type,
-                      static_cast<int64_t>(o * taps.size() + i)));
+          LoadElement(filter, type, static_cast<int64_t>(o * taps.size() + i)));
     }
     for (int point = 0; point < kPoints * kPoints; ++point) {
       float* const row = &result[(o * kPoints * kPoints + point) * ci];
       std::fill_n(row, ci, 0);
       for (int tap = 0; tap < kTaps * kTaps; ++tap) {
-        const float weight = t.filter[point / kPoints][tap / kTaps] *
-                             t.filter[point % kPoints][tap % kTaps];
+        const float weight = along[point / kPoints][tap / kTaps] *
+                             along[point % kPoints][tap % kTaps];
         for (size_t c = 0; weight != 0 && c < ci; ++c)
           row[c] += weight * taps[tap * ci + c];
       }
     }
-  });
-  return g.Constant(DType::kFloat32,
-                    {filter.shape[0], kPoints, kPoints, filter.shape[3]},
-                    std::shared_ptr<const void>(result, result.get()));
+  }
+  return {result, result.get()};
 }
 
 // Each transform is two sums, one for each axis of a patch. The axis that a sum
 // makes comes next to the channels, so that a thread reuses what it loads.
 Value Convolve(Value image, const Convolution& conv, const Shape& result) {
-  static const Transforms* const kTransforms = new Transforms;
   Builder& g = image.builder();
   const int n = result[0];
   const int rows = CeilDiv(result[1], kResults);
@@ -154,9 +154,14 @@ Value Convolve(Value image, const Convolution& conv, const Shape& result) {
   const int ci = image.dim(3);
   const int co = result[3];
   const Value input =
-      g.Constant(DType::kFloat32, {kPoints, kPoints}, kTransforms->input);
+      g.Constant(DType::kFloat32, {kPoints, kPoints}, GetTransforms().input);
   const Value output =
-      g.Constant(DType::kFloat32, {kResults, kPoints}, kTransforms->output);
+      g.Constant(DType::kFloat32, {kResults, kPoints}, GetTransforms().output);
+  const Value filter =
+      g.Constant(DType::kFloat32, {co, kPoints, kPoints, ci}, conv.filter->data,
+                 [type = conv.filter->type, co, ci](const void* taps) {
+                   return TransformFilter(taps, type, co, ci);
+                 });
   // Sums over the last axis of `all`. The transforms would magnify the rounding
   // of halves.
   const auto sum = [&](const Shape& all, Value a, const Coords& a_at, Value b,
@@ -175,8 +180,7 @@ Value Convolve(Value image, const Convolution& conv, const Shape& result) {
   x = sum(all, x, {i[0], i[4], i[1], i[3]}, input, {i[2], i[4]});
 
   i = Axes(all = {kPoints, kPoints, patches, co, ci});
-  x = sum(all, x, {i[2], i[0], i[1], i[4]},
-          g.KeepInFp32(TransformFilter(g, *conv.filter, *kTransforms)),
+  x = sum(all, x, {i[2], i[0], i[1], i[4]}, g.KeepInFp32(filter),
           {i[3], i[0], i[1], i[4]});
 
   i = Axes(all = {n, rows, columns, kPoints, kResults, co, kPoints});

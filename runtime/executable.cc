@@ -39,18 +39,15 @@ struct Executable::State {
     return compiler::MakeStages(graph, device->info(), chosen);
   }
 
-  // With the stored plan, which is legal, or else the cost model's.
-  absl::StatusOr<Planned> Load(compiler::Staged staged,
-                               std::optional<StoredPlan> stored) const {
-    Planned result;
-    if (stored) {
-      result.plan = std::move(stored->plan);
-    } else {
-      ASSIGN_OR_RETURN(result.plan, GuessPlan(staged));
-    }
-    ASSIGN_OR_RETURN(result.program,
-                     LoadedProgram::Create(*device, std::move(staged)));
-    return result;
+  // Adopts the stored plan, which is legal, or else the cost model's.
+  absl::Status Load(compiler::Staged staged,
+                    const std::optional<StoredPlan>& stored) {
+    const auto compile = [&](const LoadedProgram::Shared& program) {
+      ASSIGN_OR_RETURN(compiler::Plan plan,
+                       stored ? stored->plan : GuessPlan(*program));
+      return Adopt({program, std::move(plan)});
+    };
+    return LoadedProgram::Create(*device, std::move(staged), compile).status();
   }
 
   absl::Status Adopt(Planned chosen) {
@@ -134,8 +131,7 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(
     ASSIGN_OR_RETURN(staged, state->Stage(stored->activations));
   }
   if (stored && !MakeKernels(staged, stored->plan)) stored.reset();
-  ASSIGN_OR_RETURN(Planned planned, state->Load(std::move(staged), stored));
-  RETURN_IF_ERROR(state->Adopt(std::move(planned)));
+  RETURN_IF_ERROR(state->Load(std::move(staged), stored));
   state->ports =
       std::make_unique<Ports>(*state->device, *state->planned.program);
   if (stored) {
@@ -265,7 +261,11 @@ absl::StatusOr<TuneResult> Executable::Tune(
       ASSIGN_OR_RETURN(
           compiler::Staged staged,
           state.Stage(has_buffers ? Memory::kTexture : Memory::kBuffer));
-      return state.Load(std::move(staged), std::nullopt);
+      Planned other;
+      ASSIGN_OR_RETURN(other.plan, GuessPlan(staged));
+      ASSIGN_OR_RETURN(other.program,
+                       LoadedProgram::Create(*state.device, std::move(staged)));
+      return other;
     };
   }
   Planned planned = state.planned;

@@ -1,6 +1,7 @@
 #include "runtime/pipeline.h"
 
 #include <algorithm>
+#include <future>
 #include <numeric>
 #include <utility>
 
@@ -11,17 +12,26 @@
 
 namespace glinfer {
 
-absl::StatusOr<std::shared_ptr<const LoadedProgram>> LoadedProgram::Create(
-    Device& device, compiler::Staged staged) {
+absl::StatusOr<LoadedProgram::Shared> LoadedProgram::Create(
+    Device& device, compiler::Staged staged,
+    const std::function<absl::Status(const Shared&)>& meanwhile) {
   auto program = std::make_shared<LoadedProgram>(
       LoadedProgram{std::move(staged), nullptr});
   const int64_t bytes = program->constant_bytes;
-  if (bytes == 0) return program;
-  ASSIGN_OR_RETURN(program->constants, device.pool().AcquireBuffer(bytes));
+  if (bytes > 0) {
+    ASSIGN_OR_RETURN(program->constants, device.pool().AcquireBuffer(bytes));
+  }
   // Not a vector, which would first write every byte from one thread.
   const std::unique_ptr<char[]> packed(new char[bytes]);
-  compiler::PackConstants(*program, packed.get());
-  RETURN_IF_ERROR(program->constants->Write(packed.get(), bytes));
+  std::future<void> packing =
+      std::async(compiler::HasLargeConstants(*program)
+                     ? std::launch::async | std::launch::deferred
+                     : std::launch::deferred,
+                 [&] { compiler::PackConstants(*program, packed.get()); });
+  if (meanwhile) RETURN_IF_ERROR(meanwhile(program));
+  packing.get();
+  if (bytes > 0)
+    RETURN_IF_ERROR(program->constants->Write(packed.get(), bytes));
   return program;
 }
 

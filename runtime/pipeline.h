@@ -3,6 +3,7 @@
 #ifndef GLINFER_RUNTIME_PIPELINE_H_
 #define GLINFER_RUNTIME_PIPELINE_H_
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,8 +19,13 @@ namespace glinfer {
 
 // A program whose constants are on the GPU.
 struct LoadedProgram : compiler::Staged {
-  static absl::StatusOr<std::shared_ptr<const LoadedProgram>> Create(
-      Device& device, compiler::Staged staged);
+  using Shared = std::shared_ptr<const LoadedProgram>;
+
+  // Other threads pack the constants while this one calls `meanwhile`, which
+  // may do all with the program but run it.
+  static absl::StatusOr<Shared> Create(
+      Device& device, compiler::Staged staged,
+      const std::function<absl::Status(const Shared&)>& meanwhile = nullptr);
 
   gl::BufferRange weights() const {
     return constants ? constants->range() : gl::BufferRange();

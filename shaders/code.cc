@@ -199,6 +199,11 @@ std::string Code::Inside(const Index& index, int64_t size) {
   return absl::StrCat("uint(", Int(index), ") < ", size, "u");
 }
 
+// A grid has one layer, but the compiler does not know that.
+std::string Hidden(int64_t number) {
+  return absl::StrCat(number, " + int(gl_WorkGroupID.z)");
+}
+
 std::string Both(const std::string& a, const std::string& b) {
   if (a == "false" || b.empty() || a == b) return a;
   if (b == "false" || a.empty()) return b;

@@ -91,6 +91,9 @@ class Code {
   bool overflowed_ = false;
 };
 
+// `number`, in a form that the driver's compiler cannot fold.
+std::string Hidden(int64_t number);
+
 // Joins GLSL tests, of which an empty one is true.
 std::string Both(const std::string& a, const std::string& b);
 

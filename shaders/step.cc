@@ -53,9 +53,8 @@ class StepWriter : StepSite {
   }
 
  private:
-  // A grid has one layer, but the driver's compiler does not know that.
-  static std::string Hidden(int64_t count, bool hides) {
-    return absl::StrCat(count, hides ? " + int(gl_WorkGroupID.z)" : "");
+  static std::string Count(int64_t count, bool hides) {
+    return hides ? Hidden(count) : absl::StrCat(count);
   }
 
   // Runs `body` once for each number below `count`, spread over the threads.
@@ -121,7 +120,7 @@ class StepWriter : StepSite {
     };
     std::map<std::string, std::string> slots = {
         // Mesa's V3D compiler may never finish if it sees the same test twice.
-        {"HIDDEN_WORKERS", Hidden(items * shares, device.hides_trip_counts)},
+        {"HIDDEN_WORKERS", Count(items * shares, device.hides_trip_counts)},
         {"WORKERS", absl::StrCat(items * shares)},
         {"WAIT_FOR_READERS", step.partials_overlap ? kBarrier : ""},
         {"FOLDS", ""}};
@@ -264,7 +263,7 @@ class StepWriter : StepSite {
       turn = code_.Variable(k, 0, turns - 1);
     } else if (turns > split) {
       header = absl::StrCat("for (int ", k, " = 0; ", k, " < ",
-                            Hidden(turns / split, HidesTripCount(axis)), "; ++",
+                            Count(turns / split, HidesTripCount(axis)), "; ++",
                             k, ")");
       turn = turn + code_.Variable(k, 0, turns / split - 1) * split;
     }

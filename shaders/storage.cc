@@ -66,14 +66,13 @@ std::string Pixel(Code& code, const Array& array, const Index& texel) {
 }
 
 // Entry number `index` of a buffer. Some drivers size an array by its largest
-// constant index, and then take minutes to compile; so a large one is hidden
-// behind the grid's only layer.
+// constant index, and then take minutes to compile.
 std::string Entry(Code& code, const Array& array, const Index& index) {
   constexpr int kLargestConstantIndex = 4096;
   const bool hides =
       index.is_constant() && index.constant() > kLargestConstantIndex;
-  return absl::StrCat(array.name, "[", code.Int(index),
-                      hides ? " + int(gl_WorkGroupID.z)]" : "]");
+  return absl::StrCat(array.name, "[",
+                      hides ? Hidden(index.constant()) : code.Int(index), "]");
 }
 
 // Word number `word` of a buffer.
