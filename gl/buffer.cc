@@ -126,14 +126,16 @@ absl::Status GlBuffer::Read(void* data, int64_t bytes, int64_t offset) const {
 }
 
 absl::Status GlBuffer::CopyTo(const GlBuffer& target, int64_t bytes,
-                              int64_t offset) const {
+                              int64_t offset,
+                              std::optional<int64_t> target_offset) const {
+  const int64_t to_offset = target_offset.value_or(offset);
   RETURN_IF_ERROR(CheckRange(bytes, offset));
-  RETURN_IF_ERROR(target.CheckRange(bytes, offset));
+  RETURN_IF_ERROR(target.CheckRange(bytes, to_offset));
   return id_.context().Run([&] {
     const BufferBinder from(GL_COPY_READ_BUFFER, id());
     const BufferBinder to(GL_COPY_WRITE_BUFFER, target.id());
     glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, offset,
-                        offset, bytes);
+                        to_offset, bytes);
     id_.context().MarkBusy();
     return absl::OkStatus();
   });

@@ -4,6 +4,7 @@
 #define GLINFER_GL_BUFFER_H_
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -46,9 +47,10 @@ class GlBuffer {
   absl::Status Write(const void* data, int64_t bytes, int64_t offset = 0) const;
   absl::Status Read(void* data, int64_t bytes, int64_t offset = 0) const;
 
-  // Queues a copy of one stretch to the same offset in `target`.
-  absl::Status CopyTo(const GlBuffer& target, int64_t bytes,
-                      int64_t offset = 0) const;
+  // Queues a copy of one stretch to `target`, by default at the same offset.
+  absl::Status CopyTo(
+      const GlBuffer& target, int64_t bytes, int64_t offset = 0,
+      std::optional<int64_t> target_offset = std::nullopt) const;
 
  private:
   GlBuffer(BufferId id, int64_t bytes) : id_(std::move(id)), bytes_(bytes) {}

@@ -8,6 +8,7 @@
 #include "common/parallel.h"
 #include "common/status_macros.h"
 #include "compiler/layout.h"
+#include "runtime/transfer.h"
 #include "shaders/emit.h"
 
 namespace glinfer {
@@ -18,9 +19,7 @@ absl::StatusOr<LoadedProgram::Shared> LoadedProgram::Create(
   auto program = std::make_shared<LoadedProgram>(
       LoadedProgram{std::move(staged), nullptr});
   const int64_t bytes = program->constant_bytes;
-  if (bytes > 0) {
-    ASSIGN_OR_RETURN(program->constants, device.pool().AcquireBuffer(bytes));
-  }
+
   // Not a vector, which would first write every byte from one thread.
   const std::unique_ptr<char[]> packed(new char[bytes]);
   std::future<void> packing =
@@ -28,10 +27,15 @@ absl::StatusOr<LoadedProgram::Shared> LoadedProgram::Create(
                      ? std::launch::async | std::launch::deferred
                      : std::launch::deferred,
                  [&] { compiler::PackConstants(*program, packed.get()); });
+  if (bytes > 0) {
+    ASSIGN_OR_RETURN(program->constants, device.pool().AcquireBuffer(bytes));
+  }
   if (meanwhile) RETURN_IF_ERROR(meanwhile(program));
   packing.get();
-  if (bytes > 0)
-    RETURN_IF_ERROR(program->constants->Write(packed.get(), bytes));
+  if (bytes > 0) {
+    RETURN_IF_ERROR(UploadOnce(device, absl::MakeConstSpan(packed.get(), bytes),
+                               *program->constants));
+  }
   return program;
 }
 

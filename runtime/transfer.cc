@@ -156,4 +156,27 @@ absl::Status OutputChannel::Download(Device& device,
   });
 }
 
+// Given a whole large buffer, a driver first copies it to fresh host memory,
+// which is several times slower than reusing one small mapping.
+absl::Status UploadOnce(Device& device, absl::Span<const char> data,
+                        const gl::GlBuffer& target) {
+  constexpr int64_t kStagingBytes = 2 << 20;
+  const auto bytes = static_cast<int64_t>(data.size());
+  gl::Context& context = device.context();
+  if (bytes <= kStagingBytes || !context.capabilities().persistent_mapping)
+    return target.Write(data.data(), bytes);
+  return context.Run([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const gl::GlBuffer staging,
+                     gl::GlBuffer::CreateMapped(context, kStagingBytes,
+                                                gl::HostAccess::kWrite));
+    for (int64_t done = 0; done < bytes; done += kStagingBytes) {
+      const int64_t size = std::min(kStagingBytes, bytes - done);
+      device.copier().Copy(staging.mapping(), &data[done], size);
+      RETURN_IF_ERROR(staging.CopyTo(target, size, 0, done));
+      RETURN_IF_ERROR(context.Finish());
+    }
+    return absl::OkStatus();
+  });
+}
+
 }  // namespace glinfer

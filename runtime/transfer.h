@@ -78,6 +78,11 @@ class OutputChannel : public Channel {
   using Channel::Channel;
 };
 
+// Fills the start of `target` with data that crosses only once, such as
+// weights.
+absl::Status UploadOnce(Device& device, absl::Span<const char> data,
+                        const gl::GlBuffer& target);
+
 }  // namespace glinfer
 
 #endif  // GLINFER_RUNTIME_TRANSFER_H_
