@@ -53,7 +53,7 @@ TEST(CompilerTest, FusesAcrossLayers) {
               testing::SizeIs(testing::AnyOf(1, 2)));
 }
 
-TEST(CompilerTest, HalfPrecisionLeavesBottlenecksWhole) {
+TEST(CompilerTest, HalfPrecisionSparesInputsBottlenecksAndShortSums) {
   CompileOptions options;
   options.precision = Precision::kFp16;
   const Graph graph = Make([](Builder& g) {
@@ -64,20 +64,27 @@ TEST(CompilerTest, HalfPrecisionLeavesBottlenecksWhole) {
           g.View(x, all, {i[0], i[2]}),
           g.View(Weights(g, {channels, x.dim(1)}), all, {i[1], i[2]}), 1);
     };
-    Value x = g.Input(kFloat, {256, 48});
-    for (int i = 0; i < 2; ++i) x = dense(Max(dense(x, 192), 0), 40);
+    Value x = g.Input(kFloat, {256, 256});
+    for (const int narrow : {256, 40, 40})
+      x = dense(Max(dense(x, 320), 0), narrow);
     g.Output(x);
   });
   const Staged program = MakeStages(graph, LargeDevice(), options).value();
   std::vector<DType> stored;
+  std::vector<DType> weights;
   std::vector<bool> half_products;
   for (const Stage& stage : program.stages) {
     stored.push_back(program.tensors[stage.tensor].element);
+    weights.push_back(program.tensors[stage.constants[0]].element);
     half_products.push_back(stage.half_products);
   }
-  EXPECT_THAT(stored, testing::ElementsAre(DType::kFloat16, kFloat,
-                                           DType::kFloat16, kFloat));
-  EXPECT_THAT(half_products, testing::ElementsAre(true, true, false, true));
+  constexpr DType kHalf = DType::kFloat16;
+  EXPECT_THAT(stored, testing::ElementsAre(kHalf, kFloat, kHalf, kFloat, kHalf,
+                                           kFloat));
+  EXPECT_THAT(weights,
+              testing::ElementsAre(kHalf, kHalf, kHalf, kHalf, kFloat, kHalf));
+  EXPECT_THAT(half_products,
+              testing::ElementsAre(false, true, false, true, false, true));
 }
 
 TEST(CompilerTest, WritesConcatenationsInPlace) {

@@ -105,11 +105,16 @@ std::vector<DType> StoredTypes(const Graph& graph, Precision precision) {
   return types;
 }
 
-DType WeightType(const Node& constant, Precision precision) {
-  if (precision != Precision::kFp16 || constant.type != DType::kFloat32 ||
-      constant.needs_fp32 || constant.support <= kSmallTensor) {
-    return constant.type;
-  }
+bool IsLongLayer(const Graph& graph, const Node& reduce) {
+  constexpr int kLeastTerms = 256;
+  return IsContraction(graph, reduce) &&
+         Elements(ReducedShape(graph, reduce)) >= kLeastTerms;
+}
+
+bool SuitsHalves(const Node& constant) {
+  if (constant.type != DType::kFloat32 || constant.needs_fp32 ||
+      constant.support <= kSmallTensor)
+    return false;
   const std::shared_ptr<const void> data = constant.Contents();
   float largest = 0;
   for (int64_t i = 0; i < constant.support; ++i) {
@@ -117,8 +122,7 @@ DType WeightType(const Node& constant, Precision precision) {
     std::memcpy(&value, static_cast<const char*>(data.get()) + i * 4, 4);
     largest = std::max(largest, std::abs(value));
   }
-  return largest >= 0x1p-8F && largest <= 0x1p10F ? DType::kFloat16
-                                                  : constant.type;
+  return largest >= 0x1p-8F && largest <= 0x1p10F;
 }
 
 }  // namespace glinfer::compiler

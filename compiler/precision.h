@@ -20,8 +20,14 @@ bool IsContraction(const Graph& graph, const Node& reduce);
 // Under any precision it is half where that loses nothing.
 std::vector<DType> StoredTypes(const Graph& graph, Precision precision);
 
-// Likewise for a constant inside a Reduce, unless its values do not suit half.
-DType WeightType(const Node& constant, Precision precision);
+// Whether a Reduce is a contraction of enough terms for fp16 to halve its
+// weights and products. A shorter one has few weights and waits on memory, and
+// it comes early in a network, which then magnifies its rounding.
+bool IsLongLayer(const Graph& graph, const Node& reduce);
+
+// Whether a constant is a large one of float32, in a range that halves hold
+// well.
+bool SuitsHalves(const Node& constant);
 
 }  // namespace glinfer::compiler
 

@@ -6,7 +6,6 @@
 #include <set>
 #include <utility>
 
-#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "compiler/fuse.h"
@@ -209,11 +208,17 @@ class StageMaker {
     }
   }
 
-  int AddConstant(const Read& read, int rank) {
-    const DType element =
-        read.in_reduce ? WeightType(graph_[read.node], options_.precision)
-                       : graph_[read.node].type;
-    return AddTensor(LayOutConstant(graph_, read, rank, element));
+  bool HalvesLayer(const Stage& stage) const {
+    return options_.precision == Precision::kFp16 && stage.reduce >= 0 &&
+           IsLongLayer(graph_, graph_[stage.reduce]);
+  }
+
+  int AddConstant(const Read& read, const Stage& stage) {
+    const Node& constant = graph_[read.node];
+    const bool is_half =
+        read.in_reduce && HalvesLayer(stage) && SuitsHalves(constant);
+    return AddTensor(LayOutConstant(graph_, read, graph_[stage.root].rank(),
+                                    is_half ? DType::kFloat16 : constant.type));
   }
 
   void Allocate(int index, int64_t alignment) {
@@ -223,23 +228,20 @@ class StageMaker {
         RoundUp<int64_t>(tensor.offset + tensor.bytes(), 16);
   }
 
-  // Whether the stage is a layer with weights of halves. Not if that would
-  // round a value that was kept in fp32, nor for a short sum, which waits on
-  // memory.
+  // Whether the stage is a long layer with weights of halves. Not if that would
+  // round a value that was kept in fp32, or an input, whose range is unknown.
   bool SuitsHalfProducts(const Stage& stage, const StageReads& reads) const {
-    constexpr int kShortSum = 32;
-    const auto sums = [&](Tensor::Role role, DType element) {
-      return absl::c_any_of(reads.reads, [&](const Read& read) {
-        const Tensor& tensor = staged_.tensors[read.tensor];
-        return read.in_reduce && tensor.role == role &&
-               tensor.element == element;
-      });
-    };
-    return options_.precision == Precision::kFp16 && stage.reduce >= 0 &&
-           IsContraction(graph_, graph_[stage.reduce]) &&
-           Elements(ReducedShape(graph_, graph_[stage.reduce])) >= kShortSum &&
-           sums(Tensor::kConstant, DType::kFloat16) &&
-           !sums(Tensor::kActivation, DType::kFloat32);
+    bool has_weights = false;
+    for (const Read& read : reads.reads) {
+      if (!read.in_reduce) continue;
+      const Tensor& tensor = staged_.tensors[read.tensor];
+      if (tensor.role == Tensor::kConstant) {
+        has_weights = has_weights || tensor.element == DType::kFloat16;
+      } else if (tensor.element == DType::kFloat32) {
+        return false;
+      }
+    }
+    return has_weights && HalvesLayer(stage);
   }
 
   // Links the stage's reads to tensors. Its own constants lie end to end with
@@ -247,15 +249,14 @@ class StageMaker {
   void FinishStage(int index) {
     Stage& stage = staged_.stages[index];
     StageReads& reads = staged_.reads[index];
-    const int rank = graph_[stage.root].rank();
     const int64_t alignment = std::max(128, staged_.device.buffer_alignment);
     std::map<NodeId, int> own;
     for (Read& read : reads.reads) {
       if (fusion_.is_shared[read.node] && tensor_of_[read.node] < 0) {
-        tensor_of_[read.node] = AddConstant(read, rank);
+        tensor_of_[read.node] = AddConstant(read, stage);
         shared_.push_back(tensor_of_[read.node]);
       } else if (tensor_of_[read.node] < 0 && own.count(read.node) == 0) {
-        stage.constants.push_back(own[read.node] = AddConstant(read, rank));
+        stage.constants.push_back(own[read.node] = AddConstant(read, stage));
         Allocate(stage.constants.back(), own.size() == 1 ? alignment : 128);
       }
       read.tensor =

@@ -5,6 +5,8 @@ import functools
 import numpy as np
 import pytest
 
+from testing import agreement, engines
+from testing.net import Net
 from testing.oracle import check, check_refused
 from testing.tensors import f32, i4, i8, i16, i32, i64, u8
 
@@ -16,6 +18,14 @@ SCALES = np.array([0.002, 0.001, 0.004, 0.003, 0.0015])
 @each("rows, ci, co", [(1, 1, 1), (1, 300, 5), (3, 5, 4), (7, 4, 3), (33, 67, 35)])
 def test_dense(rows, ci, co):
     check_dense([f32(rows, ci), f32(co, ci).const(), f32(co).const()], fused_activation_function="RELU")
+
+
+def test_dense_in_half_precision_takes_inputs_past_the_range_of_halves():
+    net = Net()
+    model = net.build(net.op("FULLY_CONNECTED", [f32(256, 512), f32(64, 512).const(), None], version=12))
+    inputs = [np.random.default_rng(0).uniform(-1e5, 1e5, (256, 512)).astype(np.float32)]
+    outputs = engines.Standalone(model, {"precision": "fp16"})(inputs)
+    assert agreement.distance(outputs[0], engines.Cpu(model)(inputs)[0]) < 1e-3
 
 
 @each("shape, keep", [((2, 3, 6), True), ((2, 3, 6), False), ((3, 2, 2, 3), False), ((6,), True)])

@@ -1,8 +1,10 @@
 #include "runtime/device.h"
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
@@ -110,6 +112,22 @@ TEST_F(DeviceTest, TransfersOfEverySizeArrive) {
       EXPECT_OK(RoundTrip(*device, words, /*lend=*/words == 1001));
     }
     EXPECT_OK(RoundTrip(*device, 20001, /*lend=*/true));
+  }
+}
+
+TEST_F(DeviceTest, WeightsOfEverySizeArrive) {
+  for (const gl::Limits limits : {gl::Limits::kDevice, gl::Limits::kEs31}) {
+    options_.limits = limits;
+    const auto device = Must(Device::Create(options_));
+    for (const int bytes : {16, 4 << 20, 5000016}) {
+      std::vector<char> data(bytes);
+      std::generate(data.begin(), data.end(), std::minstd_rand());
+      const auto buffer = Must(gl::GlBuffer::Create(device->context(), bytes));
+      ASSERT_OK(UploadOnce(*device, data, buffer));
+      std::vector<char> result(bytes);
+      ASSERT_OK(buffer.Read(result.data(), bytes));
+      EXPECT_TRUE(result == data) << bytes;
+    }
   }
 }
 

@@ -143,10 +143,11 @@ TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
 
 TEST(ExecutableTest, HalfPrecisionKeepsLargeSums) {
   Builder g;
+  const Value input = g.Input(kFloat, {1, 40, 40, 32});
   const Value x =
-      Convolve(g.Input(kFloat, {1, 40, 40, 24}), 3, 1, 24) * 50 + 3000;
+      Convolve(Max(Convolve(input, 3, 2, 32), 0), 3, 1, 32) * 50 + 3000;
   g.Output(g.Reduce(Function::kAdd, x, {1, 2}));
-  g.Output(Convolve(x, 3, 2, 24));
+  g.Output(Convolve(x, 3, 2, 32));
   CompileOptions options;
   options.precision = Precision::kFp16;
   const auto half = Must(
@@ -154,7 +155,10 @@ TEST(ExecutableTest, HalfPrecisionKeepsLargeSums) {
   Oracle oracle(half->graph());
   ASSERT_OK(half->Run(oracle.inputs, oracle.outputs));
   EXPECT_LT(oracle.Distance(), 5e-3);
-  EXPECT_LT(half->Describe().weight_bytes, 2 * 24 * 24 * 9 * 3);
+  EXPECT_LT(half->Describe().weight_bytes, 3 * 32 * 32 * 9 * 3);
+  EXPECT_THAT(half->Describe().kernels,
+              testing::Contains(testing::Field(
+                  &KernelInfo::glsl, testing::HasSubstr("mediump vec4"))));
 }
 
 TEST(ExecutableTest, TuningKeepsResultsAndIsRemembered) {
