@@ -92,7 +92,8 @@ struct Threading {
 };
 
 // Whether a turn of the loop takes its products in half precision. A short one
-// does not repay widening them for the sum.
+// does not repay widening them for the sum. If they overflow, the thread sums
+// again in fp32, one term at a time.
 inline bool TakesHalfProducts(const Stage& stage, const Threading& threading) {
   return stage.half_products && Elements(threading.unroll) >= 8;
 }

@@ -8,7 +8,7 @@ import pytest
 from testing import agreement, engines
 from testing.net import Net
 from testing.oracle import check, check_refused
-from testing.tensors import f32, i4, i8, i16, i32, i64, u8
+from testing.tensors import const, f32, i4, i8, i16, i32, i64, u8
 
 each = pytest.mark.parametrize
 check_dense = functools.partial(check, "FULLY_CONNECTED", version=12)
@@ -20,12 +20,18 @@ def test_dense(rows, ci, co):
     check_dense([f32(rows, ci), f32(co, ci).const(), f32(co).const()], fused_activation_function="RELU")
 
 
-def test_dense_in_half_precision_takes_inputs_past_the_range_of_halves():
-    net = Net()
-    model = net.build(net.op("FULLY_CONNECTED", [f32(256, 512), f32(64, 512).const(), None], version=12))
-    inputs = [np.random.default_rng(0).uniform(-1e5, 1e5, (256, 512)).astype(np.float32)]
+@each("largest, layers", [(1e5, 1), (5e3, 2)])
+@each("rows, co", [(256, 64), (20, 301)])
+def test_dense_in_half_precision_where_products_pass_the_range_of_halves(largest, layers, rows, co):
+    net, random = Net(), np.random.default_rng(0)
+    x = net.add(f32(rows, 300))
+    if layers == 2:  # Its results are stored as halves, and fit.
+        x = net.op("FULLY_CONNECTED", [x, const(np.eye(300) * 8, np.float32), None], version=12)
+    weights = const(random.uniform(-2, 2, (co, 300)), np.float32)
+    model = net.build(net.op("FULLY_CONNECTED", [x, weights, None], version=12))
+    inputs = [random.uniform(-largest, largest, (rows, 300)).astype(np.float32)]
     outputs = engines.Standalone(model, {"precision": "fp16"})(inputs)
-    assert agreement.distance(outputs[0], engines.Cpu(model)(inputs)[0]) < 1e-3
+    assert agreement.distance(outputs[0], engines.Cpu(model)(inputs)[0]) < 2e-3
 
 
 @each("shape, keep", [((2, 3, 6), True), ((2, 3, 6), False), ((3, 2, 2, 3), False), ((6,), True)])

@@ -86,10 +86,31 @@ compiler::Plan RandomPlan(const compiler::Staged& program,
   return plan;
 }
 
+// Runs one, and returns its kernels.
+std::vector<Kernel> CheckRandomPlan(Device& device, compiler::Staged staged,
+                                    std::minstd_rand& random, Oracle& oracle,
+                                    double tolerance) {
+  const auto program = Must(LoadedProgram::Create(device, std::move(staged)));
+  const compiler::Plan plan = RandomPlan(*program, random);
+  SCOPED_TRACE(Serialize({program->activations, 0, plan}));
+  Pipeline pipeline =
+      Must(MakePipeline(device, {program, plan}, Device::Disk::kSkip));
+  Ports ports(device, *program);
+  EXPECT_OK(pipeline.Link(ports));
+  EXPECT_OK(ports.Upload(oracle.inputs));
+  EXPECT_OK(gl::Submit(device.context(), pipeline.dispatches()));
+  EXPECT_OK(ports.Download(oracle.outputs));
+  EXPECT_LT(oracle.Distance(), tolerance);
+  return pipeline.kernels();
+}
+
 // GLINFER_PLANS sets how many plans each graph gets.
-TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
+int Plans() {
   const char* wanted = std::getenv("GLINFER_PLANS");
-  const int plans = wanted != nullptr ? std::stoi(wanted) : 6;
+  return wanted != nullptr ? std::stoi(wanted) : 6;
+}
+
+TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
   const std::shared_ptr<Device> devices[] = {NewDevice(),
                                              NewDevice(gl::Limits::kEs31)};
   std::set<std::string> kinds;
@@ -99,7 +120,7 @@ TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
         LongFoldsAndLookups, SortedRows, WideConvolution}) {
     const Graph graph = Make(build);
     Oracle oracle(graph);
-    for (int trial = 0; trial < plans; ++trial) {
+    for (int trial = 0; trial < Plans(); ++trial) {
       Device& device = *devices[trial % 3 == 2 ? 1 : 0];
       // Other sizes of GPU lead to other schedules.
       DeviceInfo info = device.info();
@@ -108,19 +129,9 @@ TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
       if (trial % 3 == 1) info.max_shared_bytes = 3072;
       CompileOptions options;
       options.activations = trial % 5 == 3 ? Memory::kTexture : Memory::kBuffer;
-      const auto program = Must(LoadedProgram::Create(
-          device, Must(compiler::MakeStages(graph, info, options))));
-      const compiler::Plan plan = RandomPlan(*program, random);
-      SCOPED_TRACE(Serialize({program->activations, 0, plan}));
-      Pipeline pipeline =
-          Must(MakePipeline(device, {program, plan}, Device::Disk::kSkip));
-      Ports ports(device, *program);
-      ASSERT_OK(pipeline.Link(ports));
-      ASSERT_OK(ports.Upload(oracle.inputs));
-      ASSERT_OK(gl::Submit(device.context(), pipeline.dispatches()));
-      ASSERT_OK(ports.Download(oracle.outputs));
-      ASSERT_LT(oracle.Distance(), 1e-5);
-      for (const Kernel& kernel : pipeline.kernels()) {
+      for (const Kernel& kernel : CheckRandomPlan(
+               device, Must(compiler::MakeStages(graph, info, options)), random,
+               oracle, 1e-5)) {
         for (const Step& step : kernel.steps) {
           const auto note = [&](bool holds, const char* kind) {
             if (holds) kinds.insert(kind);
@@ -139,6 +150,40 @@ TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
     }
   }
   EXPECT_THAT(kinds, testing::SizeIs(9));
+}
+
+TEST(ExecutableTest, HalfProductsAreRightOnEveryScheduleEvenIfTheyOverflow) {
+  const auto device = NewDevice();
+  CompileOptions options;
+  options.precision = Precision::kFp16;
+  std::minstd_rand random;
+  std::set<bool> splits;
+  for (const double scale : {1.0, 2e4}) {
+    Builder g;
+    const Value x =
+        Max(Convolve(g.Input(kFloat, {1, 12, 12, 8}), 1, 1, 35) * scale, 0);
+    const Shape all = {10, 10, 18, 3, 3, 35};
+    const Coords i = Axes(all);
+    std::vector<double> weights = Noise(kFloat, 18 * 9 * 35);
+    for (double& weight : weights) weight *= 8;
+    g.Output(g.Contract(
+        g.View(Min(x, 6e4), all, {0, i[0] + i[3], i[1] + i[4], i[5]}),
+        g.View(g.Constant(kFloat, {18, 3, 3, 35}, weights), all,
+               {i[2], i[3], i[4], i[5]}),
+        3));
+    const Graph graph = Must(std::move(g).Build());
+    Oracle oracle(graph);
+    const compiler::Staged staged =
+        Must(compiler::MakeStages(graph, device->info(), options));
+    for (int trial = 0; trial < 2 * Plans(); ++trial) {
+      const Step last = CheckRandomPlan(*device, staged, random, oracle, 3e-3)
+                            .back()
+                            .steps.back();
+      if (TakesHalfProducts(staged.stages[last.stage], last.threading))
+        splits.insert(last.partials >= 0);
+    }
+  }
+  EXPECT_THAT(splits, testing::SizeIs(2));
 }
 
 TEST(ExecutableTest, HalfPrecisionKeepsLargeSums) {

@@ -96,7 +96,7 @@ class StepWriter : StepSite {
   void WriteItem(const Index& number) {
     const Coords item = Digits(number, items_);
     if (reduce_ != nullptr) {
-      DeclareSums();
+      ClearSums(/*declares=*/true);
       Accumulate(item, Coords(step.threading.split.size()));
     }
     // Stores wait for all the values, so that no branch comes between loads.
@@ -124,7 +124,7 @@ class StepWriter : StepSite {
         {"WORKERS", absl::StrCat(items * shares)},
         {"WAIT_FOR_READERS", step.partials_overlap ? kBarrier : ""},
         {"FOLDS", ""}};
-    slots["SUMS"] = code_.Capture([&] { DeclareSums(); });
+    slots["SUMS"] = code_.Capture([&] { ClearSums(/*declares=*/true); });
     slots["REDUCE"] = code_.Capture([&] {
       const Coords item = Digits(worker % items, items_);
       Accumulate(item, Digits(worker / items, step.threading.split));
@@ -207,13 +207,14 @@ class StepWriter : StepSite {
     return values_.Call(reduce_->function, reduce_->type, {a, b});
   }
 
-  void DeclareSums() {
+  void ClearSums(bool declares) {
     const Expr start{
         Literal(Identity(reduce_->function, reduce_->type), reduce_->type)};
     for (const Expr& sum : sums_) {
-      code_.Line(
-          RegisterType(reduce_->type, sum.is_vector), " ", sum.text, " = ",
-          sum.is_vector ? Vector(start, reduce_->type) : start.text, ";");
+      code_.Line(declares ? RegisterType(reduce_->type, sum.is_vector) : "",
+                 declares ? " " : "", sum.text, " = ",
+                 sum.is_vector ? Vector(start, reduce_->type) : start.text,
+                 ";");
     }
   }
 
@@ -223,7 +224,28 @@ class StepWriter : StepSite {
       places.push_back(Substitute(stage_->reduce_at,
                                   Global(Local(item, Unflatten(i, block_)))));
     }
-    Loop(places, share, {}, {});
+    const bool in_half = TakesHalfProducts(*stage_, step.threading);
+    Loop(share, {}, {}, [&](const Coords& first, const Shape& unroll) {
+      Turn(places, first, unroll, in_half);
+    });
+    if (!in_half) return;
+    When(Overflowed(), [&] {
+      ClearSums(/*declares=*/false);
+      Loop(share, {}, {}, [&](const Coords& first, const Shape& unroll) {
+        RolledTurn(places, first, unroll);
+      });
+    });
+  }
+
+  // A test that a sum is an infinity or a NaN. Sums of halves are far too small
+  // to add up to one. It reads bits, since drivers may assume finite floats.
+  std::string Overflowed() {
+    std::string total;
+    for (const Expr& sum : sums_)
+      absl::StrAppend(&total, total.empty() ? "" : " + ", sum.text);
+    if (sums_[0].is_vector) total = absl::StrCat("dot(", total, ", vec4(1.0))");
+    return absl::StrCat("(floatBitsToUint(", total,
+                        ") & 0x7f800000u) == 0x7f800000u");
   }
 
   // A driver that unrolls a nest of loops whole, or lifts its weights out of
@@ -246,10 +268,10 @@ class StepWriter : StepSite {
   // Nests a loop for each reduced axis that needs one. Along the axes so far,
   // this turn takes `unroll` elements from `first`. What whole turns leave over
   // goes to one share afterwards, so that no term needs a test.
-  void Loop(const std::vector<Coords>& places, const Coords& share,
-            Coords first, Shape unroll) {
+  void Loop(const Coords& share, Coords first, Shape unroll,
+            absl::FunctionRef<void(const Coords&, const Shape&)> body) {
     const size_t axis = first.size();
-    if (axis == share.size()) return Turn(places, first, unroll);
+    if (axis == share.size()) return body(first, unroll);
     const int size = ReducedShape(program.graph, *reduce_)[axis];
     const int split = step.threading.split[axis];
     const int each = step.threading.unroll[axis];
@@ -269,40 +291,57 @@ class StepWriter : StepSite {
     }
     first.push_back(turn * each);
     unroll.push_back(each);
-    code_.Block(header, [&] { Loop(places, share, first, unroll); });
+    code_.Block(header, [&] { Loop(share, first, unroll, body); });
     if (size % each == 0) return;
     first.back() = size - size % each;
     unroll.back() = size % each;
     When(code_.Inside(share[axis] - (split - 1), 1),
-         [&] { Loop(places, share, first, unroll); });
+         [&] { Loop(share, first, unroll, body); });
   }
 
   // The unrolled terms of one turn, for every texel of the block. They share
   // their loads because equal values are emitted once.
   void Turn(const std::vector<Coords>& places, const Coords& first,
-            const Shape& unroll) {
+            const Shape& unroll, bool in_half) {
     std::vector<Expr> sums = sums_;
-    const bool in_half = TakesHalfProducts(*stage_, step.threading);
     code_.set_relaxed(in_half);
     for (size_t i = 0; in_half && i < sums.size(); ++i) {
       const char* type = RegisterType(reduce_->type, sums[i].is_vector);
       sums[i].text = code_.FreshName("part");
       code_.Line("mediump ", type, " ", sums[i].text, " = ", type, "(0.0);");
     }
-    for (int64_t u = 0; u < Elements(unroll); ++u) {
-      Coords k = Unflatten(u, unroll);
-      for (size_t axis = 0; axis < k.size(); ++axis)
-        k[axis] = k[axis] + first[axis];
-      for (size_t i = 0; i < places.size(); ++i) {
-        Coords at = places[i];
-        at.insert(at.end(), k.begin(), k.end());
-        const Expr next = Combine(sums[i], Term(at));
-        code_.Line(sums[i].text, " = ", next.text, ";");
-      }
-    }
+    for (int64_t u = 0; u < Elements(unroll); ++u)
+      AddTerm(places, first, Unflatten(u, unroll), sums);
     code_.set_relaxed(false);
     for (size_t i = 0; in_half && i < sums.size(); ++i) {
       code_.Line(sums_[i].text, " += ", sums[i].text, ";");
+    }
+  }
+
+  // The same terms in a loop, which keeps a rare path short.
+  void RolledTurn(const std::vector<Coords>& places, const Coords& first,
+                  const Shape& unroll) {
+    const int64_t terms = Elements(unroll);
+    const std::string u = code_.FreshName("u");
+    code_.Block(absl::StrCat("for (int ", u, " = 0; ", u, " < ", Hidden(terms),
+                             "; ++", u, ")"),
+                [&] {
+                  AddTerm(places, first,
+                          Unflatten(code_.Variable(u, 0, terms - 1), unroll),
+                          sums_);
+                });
+  }
+
+  // Folds the term at `first` + `k` into the sum for each of the `places`.
+  void AddTerm(const std::vector<Coords>& places, const Coords& first, Coords k,
+               const std::vector<Expr>& sums) {
+    for (size_t axis = 0; axis < k.size(); ++axis)
+      k[axis] = k[axis] + first[axis];
+    for (size_t i = 0; i < places.size(); ++i) {
+      Coords at = places[i];
+      at.insert(at.end(), k.begin(), k.end());
+      const Expr next = Combine(sums[i], Term(at));
+      code_.Line(sums[i].text, " = ", next.text, ";");
     }
   }
 
