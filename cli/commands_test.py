@@ -11,8 +11,8 @@ from testing.tensors import f32
 
 def two_layers():
     net = Net()
-    x = f32(64, 128, name='the "input"')
-    x = net.op("TANH", [net.op("FULLY_CONNECTED", [x, f32(96, 128).const(), None], f32(name="hidden"), version=1)])
+    x = f32(64, 256, name='the "input"')
+    x = net.op("TANH", [net.op("FULLY_CONNECTED", [x, f32(96, 256).const(), None], f32(name="hidden"), version=1)])
     return net.build(net.op("FULLY_CONNECTED", [x, f32(8, 96).const(), None], f32(name="y"), version=1))
 
 
@@ -77,7 +77,7 @@ def test_tuning_is_kept(cli):
 
 def test_inspect(cli):
     model = cli.save("m.tflite", two_layers())
-    report = cli.json("inspect", model, "--shape=32,128", "--nodes", "--glsl=glsl", "--dot=m.dot")
+    report = cli.json("inspect", model, "--shape=32,256", "--nodes", "--glsl=glsl", "--dot=m.dot")
     assert report["outputs"][0]["shape"] == [32, 8]
     assert report["ops"] == [{"op": "FULLY_CONNECTED", "count": 2}, {"op": "TANH", "count": 1}]
     assert [node["output"] for node in report["nodes"]][::2] == ["hidden", "y"]
@@ -100,7 +100,7 @@ def test_verify_agrees(cli, precision):
 
 
 def test_verify_names_the_first_departure(cli):
-    np.save(cli.folder / "x.npy", np.random.default_rng(0).random((64, 128)))
+    np.save(cli.folder / "x.npy", np.random.default_rng(0).random((64, 256)))
     model = cli.save("m.tflite", two_layers())
     report = cli.json("verify", model, "x.npy", "--precision=fp16", "--tolerance=1e-6", code=5)
     assert [(row["tensor"], row["node"]) for row in report["first_departure"]] == [("hidden", 0)]
