@@ -162,6 +162,26 @@ TEST(CompilerTest, ActivationsShareMemoryWithoutMeeting) {
   }
 }
 
+TEST(CompilerTest, TensorsOfDifferentSizesShareTextures) {
+  CompileOptions options;
+  options.activations = Memory::kTexture;
+  const Graph graph = Make([](Builder& g) {
+    Value x = g.Input(kFloat, {1, 256, 256, 4});
+    for (int i = 0; i < 6; ++i) x = Convolve(x, 5, 2, 32);
+    g.Output(x);
+  });
+  const Staged program = MakeStages(graph, LargeDevice(), options).value();
+  const MemoryPlan memory = PlanMemory(program, KernelsOf(program));
+  EXPECT_THAT(memory.textures, testing::SizeIs(2));
+  EXPECT_LE(memory.texture_bytes, memory.live_bytes * 1.2);
+  for (size_t i = 0; i < program.tensors.size(); ++i) {
+    if (memory.place[i] < 0) continue;
+    const MemoryPlan::Texture& texture = memory.textures[memory.place[i]];
+    EXPECT_GE(texture.width, program.tensors[i].storage.width);
+    EXPECT_GE(texture.height, program.tensors[i].height());
+  }
+}
+
 TEST(CompilerTest, TheTunerFollowsMeasurementsAndNotGuesses) {
   const Staged program = StagesOf(Residuals);
   const Plan guess = GuessPlan(program).value();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
 #include <utility>
 
 namespace glinfer::compiler {
@@ -15,11 +14,15 @@ struct Life {
   int64_t bytes = 0;
 };
 
-// Largest first, each at the lowest offset that is free for all its life.
-void PlaceBuffers(std::vector<Life> lives, int waves, MemoryPlan& plan) {
+void PutLargestFirst(std::vector<Life>& lives) {
   std::stable_sort(
       lives.begin(), lives.end(),
       [](const Life& a, const Life& b) { return a.bytes > b.bytes; });
+}
+
+// Each in turn, at the lowest offset that is free for all its life.
+void PlaceInOrder(const std::vector<Life>& lives, int waves, MemoryPlan& plan) {
+  plan.arena_bytes = 0;
   // For each wave, the stretches that are taken: from each start to its end.
   std::vector<std::map<int64_t, int64_t>> taken(waves);
   for (const Life& life : lives) {
@@ -43,25 +46,59 @@ void PlaceBuffers(std::vector<Life> lives, int waves, MemoryPlan& plan) {
   }
 }
 
-// A texture passes on to a later tensor of the same size and format.
+// Largest first is usually perfect. If not, the one that sticks out furthest
+// goes first in another attempt.
+void PlaceBuffers(std::vector<Life> lives, int waves, MemoryPlan& plan) {
+  constexpr int kAttempts = 16;
+  PutLargestFirst(lives);
+  PlaceInOrder(lives, waves, plan);
+  MemoryPlan tried = plan;
+  for (int i = 1; i < kAttempts && plan.arena_bytes > plan.live_bytes; ++i) {
+    const auto highest =
+        std::find_if(lives.begin(), lives.end(), [&](const Life& life) {
+          return tried.place[life.tensor] + life.bytes == tried.arena_bytes;
+        });
+    std::rotate(lives.begin(), highest, highest + 1);
+    PlaceInOrder(lives, waves, tried);
+    if (tried.arena_bytes < plan.arena_bytes) plan = tried;
+  }
+}
+
+// A tensor takes the corner of a texture of its format. Largest first, each
+// goes to the free one that must grow least, unless one of its own is smaller.
 void PlaceTextures(const Staged& program, std::vector<Life> lives,
                    MemoryPlan& plan) {
-  std::stable_sort(
-      lives.begin(), lives.end(),
-      [](const Life& a, const Life& b) { return a.first < b.first; });
-  std::map<std::tuple<int, int, DType>, std::multimap<int, int64_t>> busy_until;
+  PutLargestFirst(lives);
+  // For each texture, the first wave of each life in it, by the last.
+  std::vector<std::map<int, int>> busy;
   for (const Life& life : lives) {
     const Tensor& tensor = program.tensors[life.tensor];
-    auto& alike =
-        busy_until[{tensor.storage.width, tensor.height(), tensor.element}];
-    if (!alike.empty() && alike.begin()->first < life.first) {
-      plan.place[life.tensor] = alike.extract(alike.begin()).mapped();
-    } else {
-      plan.place[life.tensor] = static_cast<int64_t>(plan.textures.size());
-      plan.textures.push_back(life.tensor);
-      plan.texture_bytes += life.bytes;
+    const MemoryPlan::Texture own = {tensor.element, tensor.storage.width,
+                                     tensor.height()};
+    const auto grown = [&](const MemoryPlan::Texture& texture) {
+      return MemoryPlan::Texture{own.element,
+                                 std::max(own.width, texture.width),
+                                 std::max(own.height, texture.height)};
+    };
+    size_t best = busy.size();
+    int64_t least = own.bytes();
+    for (size_t i = 0; i < busy.size(); ++i) {
+      const MemoryPlan::Texture& texture = plan.textures[i];
+      const int64_t growth = grown(texture).bytes() - texture.bytes();
+      if (texture.element != own.element || growth > least) continue;
+      const auto next = busy[i].lower_bound(life.first);
+      if (next != busy[i].end() && next->second <= life.last) continue;
+      best = i;
+      least = growth;
     }
-    alike.emplace(life.last, plan.place[life.tensor]);
+    if (best == busy.size()) {
+      plan.textures.push_back(own);
+      busy.emplace_back();
+    }
+    plan.textures[best] = grown(plan.textures[best]);
+    plan.texture_bytes += least;
+    plan.place[life.tensor] = static_cast<int64_t>(best);
+    busy[best][life.last] = life.first;
   }
 }
 

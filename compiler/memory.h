@@ -12,13 +12,22 @@
 namespace glinfer::compiler {
 
 struct MemoryPlan {
+  struct Texture {
+    DType element;
+    int width;
+    int height;
+
+    int64_t bytes() const {
+      return int64_t{4} * width * height * HostBytes(element);
+    }
+  };
+
   // For each kernel. Those of one wave are independent, and may overlap.
   std::vector<int> wave;
   // For each tensor that some kernel stores: its offset in the arena, or else
   // its index in `textures`. The rest have -1.
   std::vector<int64_t> place;
-  std::vector<int>
-      textures;  // A tensor that tells the size and format of each.
+  std::vector<Texture> textures;
   int64_t arena_bytes = 0;
   int64_t texture_bytes = 0;
   int64_t live_bytes = 0;  // The most that are alive in one wave.

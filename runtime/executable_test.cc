@@ -173,9 +173,11 @@ TEST(ExecutableTest, HalfProductsAreRightOnEveryScheduleEvenIfTheyOverflow) {
         3));
     const Graph graph = Must(std::move(g).Build());
     Oracle oracle(graph);
-    const compiler::Staged staged =
-        Must(compiler::MakeStages(graph, device->info(), options));
     for (int trial = 0; trial < 2 * Plans(); ++trial) {
+      DeviceInfo info = device->info();
+      info.compute_units = trial % 3 == 0 ? 64 : 2;
+      const compiler::Staged staged =
+          Must(compiler::MakeStages(graph, info, options));
       const Step last = CheckRandomPlan(*device, staged, random, oracle, 3e-3)
                             .back()
                             .steps.back();

@@ -66,10 +66,10 @@ absl::Status Pipeline::Allocate(Device& device) {
   if (memory_.arena_bytes > 0) {
     ASSIGN_OR_RETURN(arena_, device.pool().AcquireBuffer(memory_.arena_bytes));
   }
-  for (const int tensor : memory_.textures) {
+  for (const auto& [element, width, height] : memory_.textures) {
     ASSIGN_OR_RETURN(
         textures_.emplace_back(),
-        device.pool().AcquireTexture(SpecOf(program_->tensors[tensor])));
+        device.pool().AcquireTexture({FormatOf(element), width, height}));
   }
   const std::vector<int>& wave = memory_.wave;
   order_.resize(kernels_.size());

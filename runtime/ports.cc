@@ -5,20 +5,25 @@
 
 namespace glinfer {
 
-gl::TextureSpec SpecOf(const Tensor& tensor) {
+gl::TextureFormat FormatOf(DType element) {
   using Format = gl::TextureFormat;
   // In the order of DType. Only constants are int4, and they are in buffers.
   constexpr Format kFormats[] = {
       Format::kRgba32F, Format::kRgba16F, Format::kRgba32I, Format::kRgba16I,
       Format::kRgba8I,  Format::kRgba8UI, Format::kRgba8I,  Format::kRgba8UI};
+  return kFormats[static_cast<int>(element)];
+}
+
+gl::TextureSpec SpecOf(const Tensor& tensor) {
+  using Format = gl::TextureFormat;
   constexpr Format kNormalized[] = {Format::kR8, Format::kRg8, Format::kRgb8,
                                     Format::kRgba8};
-  return {
-      tensor.storage.normalized ? kNormalized[tensor.storage.channels - 1]
-                                : kFormats[static_cast<int>(tensor.element)],
-      tensor.storage.width, tensor.height(), 1,
-      tensor.storage.memory == Memory::kTexture ? gl::TextureKind::k2D
-                                                : gl::TextureKind::kExternal};
+  return {tensor.storage.normalized ? kNormalized[tensor.storage.channels - 1]
+                                    : FormatOf(tensor.element),
+          tensor.storage.width, tensor.height(), 1,
+          tensor.storage.memory == Memory::kTexture
+              ? gl::TextureKind::k2D
+              : gl::TextureKind::kExternal};
 }
 
 Ports::Ports(Device& device, const Program& program)

@@ -19,6 +19,8 @@
 namespace glinfer {
 
 gl::TextureSpec SpecOf(const Tensor& tensor);
+// The format of a texture that holds four such elements in a texel.
+gl::TextureFormat FormatOf(DType element);
 
 // Ports are numbered as the program's first tensors are.
 class Ports {
