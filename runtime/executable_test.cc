@@ -173,11 +173,10 @@ TEST(ExecutableTest, HalfProductsAreRightOnEveryScheduleEvenIfTheyOverflow) {
         3));
     const Graph graph = Must(std::move(g).Build());
     Oracle oracle(graph);
+    // The least limits lead to the same plans on every device.
+    const compiler::Staged staged =
+        Must(compiler::MakeStages(graph, DeviceInfo(), options));
     for (int trial = 0; trial < 2 * Plans(); ++trial) {
-      DeviceInfo info = device->info();
-      info.compute_units = trial % 3 == 0 ? 64 : 2;
-      const compiler::Staged staged =
-          Must(compiler::MakeStages(graph, info, options));
       const Step last = CheckRandomPlan(*device, staged, random, oracle, 3e-3)
                             .back()
                             .steps.back();
@@ -206,6 +205,29 @@ TEST(ExecutableTest, HalfPrecisionKeepsLargeSums) {
   EXPECT_THAT(half->Describe().kernels,
               testing::Contains(testing::Field(
                   &KernelInfo::glsl, testing::HasSubstr("mediump vec4"))));
+}
+
+TEST(ExecutableTest, HalvesAreStoredWithoutBias) {
+  // A mean of many halves is far nearer than any one, unless they all err one
+  // way.
+  const Graph graph = Make([](Builder& g) {
+    const Value x = Convolve(g.Input(kFloat, {1, 64, 64, 4}), 3, 1, 64) + 1;
+    // It is read across and along, so that no kernel can keep it to itself.
+    const Shape all = {64, 64, 64};
+    const Coords i = Axes(all);
+    g.Output(g.Contract(g.View(x, all, {0, i[1], i[2], i[0]}),
+                        g.View(x, all, {0, i[2], i[0], i[1]}), 2));
+  });
+  for (const Memory memory : {Memory::kBuffer, Memory::kTexture}) {
+    CompileOptions options;
+    options.precision = Precision::kFp16;
+    options.activations = memory;
+    const auto half = Must(Executable::Compile(NewDevice(), graph, options));
+    Oracle oracle(graph);
+    ASSERT_OK(half->Run(oracle.inputs, oracle.outputs));
+    EXPECT_LT(oracle.Distance(), 1e-4);
+    EXPECT_EQ(half->Describe().activation_bytes / 64 / 64 / 64, 2);
+  }
 }
 
 TEST(ExecutableTest, TuningKeepsResultsAndIsRemembered) {

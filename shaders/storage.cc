@@ -155,6 +155,10 @@ void StoreTexel(Code& code, const Array& array, const Index& texel,
   std::string value = Vector(x, array.type);
   if (array.element == DType::kFloat16 && array.type == DType::kFloat32) {
     value = Saturate({value}).text;
+    // A store to an image may round towards zero, and that bias adds up over
+    // layers.
+    if (array.storage.memory != Memory::kBuffer)
+      value = RoundToHalf(code, {value, true}).text;
   }
   if (array.storage.memory != Memory::kBuffer) {
     code.Line("imageStore(", array.name, ", ", Pixel(code, array, texel), ", ",
@@ -229,6 +233,15 @@ std::string Declaration(const Array& array, int unit,
 
 Expr Saturate(const Expr& x) {
   return {absl::StrCat("clamp(", x.text, ", -65504.0, 65504.0)"), x.is_vector};
+}
+
+Expr RoundToHalf(Code& code, const Expr& x) {
+  code.Define(
+      "vec4 half_(vec4 a) {\n"
+      "  return vec4(unpackHalf2x16(packHalf2x16(a.xy)),\n"
+      "              unpackHalf2x16(packHalf2x16(a.zw)));\n}");
+  return {absl::StrCat("half_(vec4(", x.text, x.is_vector ? "))" : ")).x"),
+          x.is_vector};
 }
 
 bool IsTexel(const Index& position, const Index& lane) {

@@ -38,6 +38,9 @@ std::string WordReader(const Array& array, absl::string_view body);
 // Holds floats within the range of a half.
 Expr Saturate(const Expr& x);
 
+// The nearest floats that a half holds.
+Expr RoundToHalf(Code& code, const Expr& x);
+
 // Whether the lanes of `position` are exactly those of one texel.
 bool IsTexel(const Index& position, const Index& lane);
 

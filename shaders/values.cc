@@ -192,11 +192,7 @@ Expr Values::Cast(const Expr& x, DType from, DType to) {
   } else if (to == DType::kBool) {
     return Call(Function::kNotEqual, from, {x, {Literal(0, from)}});
   } else if (to == DType::kFloat16) {
-    code_.Define(
-        "vec4 half_(vec4 a) {\n"
-        "  return vec4(unpackHalf2x16(packHalf2x16(a.xy)),\n"
-        "              unpackHalf2x16(packHalf2x16(a.zw)));\n}");
-    text = absl::StrCat("half_(vec4(", text, x.is_vector ? "))" : ")).x");
+    return RoundToHalf(code_, {text, x.is_vector});
   } else if (IsFloat(from) && !IsFloat(to)) {
     text = absl::StrCat("trunc(", text, ")");
   } else if (Lowest(from) < Lowest(to) || Highest(from) > Highest(to)) {
