@@ -167,18 +167,13 @@ Value Builder::Input(DType type, Shape shape) {
 }
 
 Value Builder::Constant(DType type, Shape shape,
-                        std::shared_ptr<const void> data) {
-  if (Elements(shape) == 1) {
-    return Fill(type, std::move(shape), LoadElement(data.get(), type, 0));
-  }
-  return Constant(type, std::move(shape), std::move(data), nullptr);
-}
-
-Value Builder::Constant(DType type, Shape shape,
                         std::shared_ptr<const void> data, Expander expand) {
   Node node = MakeNode(Op::kConstant, type, std::move(shape));
   node.data = std::move(data);
   node.expand = std::move(expand);
+  if (Elements(node.shape) == 1) {
+    return Fill(type, node.shape, LoadElement(node.Contents().get(), type, 0));
+  }
   return Add(std::move(node));
 }
 
