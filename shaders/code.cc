@@ -98,6 +98,11 @@ void Code::Block(const std::string& header, absl::FunctionRef<void()> body) {
   Line(header, " {\n  ", Indent(text, "  "), "\n}");
 }
 
+void Code::When(const std::string& test, absl::FunctionRef<void()> body) {
+  if (test == "false") return;
+  Block(test.empty() ? "" : absl::StrCat("if (", test, ")"), body);
+}
+
 void Code::Define(const std::string& definition) {
   if (!absl::StrContains(definitions_, definition)) {
     absl::StrAppend(&definitions_, definition, "\n");
@@ -200,8 +205,8 @@ std::string Code::Inside(const Index& index, int64_t size) {
 }
 
 // A grid has one layer, but the compiler does not know that.
-std::string Hidden(int64_t number) {
-  return absl::StrCat(number, " + int(gl_WorkGroupID.z)");
+std::string Hidden(int64_t number, bool hides) {
+  return absl::StrCat(number, hides ? " + int(gl_WorkGroupID.z)" : "");
 }
 
 std::string Both(const std::string& a, const std::string& b) {

@@ -49,6 +49,8 @@ class Code {
   std::string Capture(absl::FunctionRef<void()> body);
   // Adds `header` { `body` }, or the body alone under an empty header.
   void Block(const std::string& header, absl::FunctionRef<void()> body);
+  // Adds `body` under a GLSL test, of which an empty one is true.
+  void When(const std::string& test, absl::FunctionRef<void()> body);
   // Adds a definition ahead of main(), once.
   void Define(const std::string& definition);
   const std::string& definitions() const { return definitions_; }
@@ -91,8 +93,9 @@ class Code {
   bool overflowed_ = false;
 };
 
-// `number`, in a form that the driver's compiler cannot fold.
-std::string Hidden(int64_t number);
+// `number`, and if it `hides`, in a form that the driver's compiler cannot
+// fold.
+std::string Hidden(int64_t number, bool hides = true);
 
 // Joins GLSL tests, of which an empty one is true.
 std::string Both(const std::string& a, const std::string& b);

@@ -1,9 +1,11 @@
 #include "shaders/step.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "absl/strings/strip.h"
 #include "shaders/skeletons.h"
+#include "shaders/sums.h"
 
 namespace glinfer::shaders {
 namespace {
@@ -34,9 +36,8 @@ class StepWriter : StepSite {
     }
     if (stage_ == nullptr || stage_->reduce < 0) return;
     reduce_ = &program.graph[stage_->reduce];
-    for (int64_t i = 0; i < Elements(block_); ++i) {
-      sums_.push_back({code.FreshName("sum"), !lane_.is_constant()});
-    }
+    sums_.emplace(site, code, values, /*are_vectors=*/!lane_.is_constant(),
+                  /*in_item_loop=*/Elements(items_) > kernel.threads);
   }
 
   void Write() {
@@ -53,10 +54,6 @@ class StepWriter : StepSite {
   }
 
  private:
-  static std::string Count(int64_t count, bool hides) {
-    return hides ? Hidden(count) : absl::StrCat(count);
-  }
-
   // Runs `body` once for each number below `count`, spread over the threads.
   void ForEach(int64_t count, absl::FunctionRef<void(const Index&)> body) {
     const bool loops = count > kernel.threads;
@@ -96,15 +93,14 @@ class StepWriter : StepSite {
   void WriteItem(const Index& number) {
     const Coords item = Digits(number, items_);
     if (reduce_ != nullptr) {
-      ClearSums(/*declares=*/true);
+      sums_->Declare();
       Accumulate(item, Coords(step.threading.split.size()));
     }
     // Stores wait for all the values, so that no branch comes between loads.
     std::vector<std::pair<Coords, Expr>> results;
     for (int64_t i = 0; i < Elements(block_); ++i) {
       const Coords local = Local(item, Unflatten(i, block_));
-      results.emplace_back(local,
-                           Finish(local, sums_.empty() ? Expr() : sums_[i]));
+      results.emplace_back(local, Finish(local, sums_ ? (*sums_)[i] : Expr()));
     }
     for (const auto& [local, x] : results) StoreResult(local, x);
   }
@@ -120,19 +116,20 @@ class StepWriter : StepSite {
     };
     std::map<std::string, std::string> slots = {
         // Mesa's V3D compiler may never finish if it sees the same test twice.
-        {"HIDDEN_WORKERS", Count(items * shares, device.hides_trip_counts)},
+        {"HIDDEN_WORKERS", Hidden(items * shares, device.hides_trip_counts)},
         {"WORKERS", absl::StrCat(items * shares)},
         {"WAIT_FOR_READERS", step.partials_overlap ? kBarrier : ""},
         {"FOLDS", ""}};
-    slots["SUMS"] = code_.Capture([&] { ClearSums(/*declares=*/true); });
+    slots["SUMS"] = code_.Capture([&] { sums_->Declare(); });
     slots["REDUCE"] = code_.Capture([&] {
       const Coords item = Digits(worker % items, items_);
       Accumulate(item, Digits(worker / items, step.threading.split));
     });
     slots["STORE_SUMS"] = code_.Capture([&] {
-      for (size_t i = 0; i < sums_.size(); ++i) {
-        const Index result = worker % items + items * static_cast<int64_t>(i);
-        Store(code_, shared, partial(worker / items, result), lane_, sums_[i]);
+      for (int64_t i = 0; i < Elements(block_); ++i) {
+        const Index result = worker % items + items * i;
+        Store(code_, shared, partial(worker / items, result), lane_,
+              (*sums_)[i]);
       }
     });
     while (shares > kFoldRadix) {
@@ -145,7 +142,7 @@ class StepWriter : StepSite {
         Expr sum = Load(code_, shared, partial(0, result), lane_);
         for (int64_t share = 1; share < shares; ++share) {
           const Expr part = Load(code_, shared, partial(share, result), lane_);
-          sum = code_.Let(reduce_->type, Combine(sum, part));
+          sum = code_.Let(reduce_->type, sums_->Combine(sum, part));
         }
         const Coords item = Digits(result % items, items_);
         const Coords local = Local(item, Digits(result / items, block_));
@@ -192,30 +189,16 @@ class StepWriter : StepSite {
 
   std::string Fold(int64_t count, int64_t kept) {
     const bool is_int = reduce_->type == DType::kInt32;
-    return Expand(kFoldSkeleton,
-                  {{"COUNT", absl::StrCat(count)},
-                   {"KEPT", absl::StrCat(kept)},
-                   {"BASE", absl::StrCat(step.partials)},
-                   {"THREADS", absl::StrCat(kernel.threads)},
-                   {"TYPE", RegisterType(reduce_->type, true)},
-                   {"DECODE", is_int ? "ivec4" : "uintBitsToFloat"},
-                   {"ENCODE", is_int ? "uvec4" : "floatBitsToUint"},
-                   {"FOLD", Combine({"sum", true}, {"part", true}).text}});
-  }
-
-  Expr Combine(const Expr& a, const Expr& b) {
-    return values_.Call(reduce_->function, reduce_->type, {a, b});
-  }
-
-  void ClearSums(bool declares) {
-    const Expr start{
-        Literal(Identity(reduce_->function, reduce_->type), reduce_->type)};
-    for (const Expr& sum : sums_) {
-      code_.Line(declares ? RegisterType(reduce_->type, sum.is_vector) : "",
-                 declares ? " " : "", sum.text, " = ",
-                 sum.is_vector ? Vector(start, reduce_->type) : start.text,
-                 ";");
-    }
+    return Expand(
+        kFoldSkeleton,
+        {{"COUNT", absl::StrCat(count)},
+         {"KEPT", absl::StrCat(kept)},
+         {"BASE", absl::StrCat(step.partials)},
+         {"THREADS", absl::StrCat(kernel.threads)},
+         {"TYPE", RegisterType(reduce_->type, true)},
+         {"DECODE", is_int ? "ivec4" : "uintBitsToFloat"},
+         {"ENCODE", is_int ? "uvec4" : "floatBitsToUint"},
+         {"FOLD", sums_->Combine({"sum", true}, {"part", true}).text}});
   }
 
   void Accumulate(const Coords& item, const Coords& share) {
@@ -224,138 +207,7 @@ class StepWriter : StepSite {
       places.push_back(Substitute(stage_->reduce_at,
                                   Global(Local(item, Unflatten(i, block_)))));
     }
-    const bool in_half = TakesHalfProducts(*stage_, step.threading);
-    Loop(share, {}, {}, [&](const Coords& first, const Shape& unroll) {
-      Turn(places, first, unroll, in_half);
-    });
-    if (!in_half) return;
-    When(Overflowed(), [&] {
-      ClearSums(/*declares=*/false);
-      Loop(share, {}, {}, [&](const Coords& first, const Shape& unroll) {
-        RolledTurn(places, first, unroll);
-      });
-    });
-  }
-
-  // A test that a sum is an infinity or a NaN. Sums of halves are far too small
-  // to add up to one. It reads bits, since drivers may assume finite floats.
-  std::string Overflowed() {
-    std::string total;
-    for (const Expr& sum : sums_)
-      absl::StrAppend(&total, total.empty() ? "" : " + ", sum.text);
-    if (sums_[0].is_vector) total = absl::StrCat("dot(", total, ", vec4(1.0))");
-    return absl::StrCat("(floatBitsToUint(", total,
-                        ") & 0x7f800000u) == 0x7f800000u");
-  }
-
-  // A driver that unrolls a nest of loops whole, or lifts its weights out of
-  // the loop over items, runs out of registers. It does neither to a loop whose
-  // length it cannot see. A lone inner loop is left to it.
-  bool HidesTripCount(size_t axis) const {
-    constexpr int64_t kSafeTerms = 128;
-    const Threading& threading = step.threading;
-    const Shape reduced = ReducedShape(program.graph, *reduce_);
-    const int64_t terms =
-        Elements(reduced) / Elements(threading.split) * Elements(block_);
-    bool is_nested = Elements(items_) > kernel.threads;
-    for (size_t inner = axis + 1; inner < reduced.size(); ++inner) {
-      is_nested |=
-          reduced[inner] > threading.split[inner] * threading.unroll[inner];
-    }
-    return device.hides_trip_counts || (is_nested && terms > kSafeTerms);
-  }
-
-  // Nests a loop for each reduced axis that needs one. Along the axes so far,
-  // this turn takes `unroll` elements from `first`. What whole turns leave over
-  // goes to one share afterwards, so that no term needs a test.
-  void Loop(const Coords& share, Coords first, Shape unroll,
-            absl::FunctionRef<void(const Coords&, const Shape&)> body) {
-    const size_t axis = first.size();
-    if (axis == share.size()) return body(first, unroll);
-    const int size = ReducedShape(program.graph, *reduce_)[axis];
-    const int split = step.threading.split[axis];
-    const int each = step.threading.unroll[axis];
-    const int turns = size / each;
-    const std::string k = code_.FreshName("k");
-    std::string header;
-    Index turn = share[axis];
-    if (turns % split != 0) {
-      header = absl::StrCat("for (int ", k, " = ", code_.Int(turn), "; ", k,
-                            " < ", turns, "; ", k, " += ", split, ")");
-      turn = code_.Variable(k, 0, turns - 1);
-    } else if (turns > split) {
-      header = absl::StrCat("for (int ", k, " = 0; ", k, " < ",
-                            Count(turns / split, HidesTripCount(axis)), "; ++",
-                            k, ")");
-      turn = turn + code_.Variable(k, 0, turns / split - 1) * split;
-    }
-    first.push_back(turn * each);
-    unroll.push_back(each);
-    code_.Block(header, [&] { Loop(share, first, unroll, body); });
-    if (size % each == 0) return;
-    first.back() = size - size % each;
-    unroll.back() = size % each;
-    When(code_.Inside(share[axis] - (split - 1), 1),
-         [&] { Loop(share, first, unroll, body); });
-  }
-
-  // The unrolled terms of one turn, for every texel of the block. They share
-  // their loads because equal values are emitted once.
-  void Turn(const std::vector<Coords>& places, const Coords& first,
-            const Shape& unroll, bool in_half) {
-    std::vector<Expr> sums = sums_;
-    code_.set_relaxed(in_half);
-    for (size_t i = 0; in_half && i < sums.size(); ++i) {
-      const char* type = RegisterType(reduce_->type, sums[i].is_vector);
-      sums[i].text = code_.FreshName("part");
-      code_.Line("mediump ", type, " ", sums[i].text, " = ", type, "(0.0);");
-    }
-    for (int64_t u = 0; u < Elements(unroll); ++u)
-      AddTerm(places, first, Unflatten(u, unroll), sums);
-    code_.set_relaxed(false);
-    for (size_t i = 0; in_half && i < sums.size(); ++i) {
-      code_.Line(sums_[i].text, " += ", sums[i].text, ";");
-    }
-  }
-
-  // The same terms in a loop, which keeps a rare path short.
-  void RolledTurn(const std::vector<Coords>& places, const Coords& first,
-                  const Shape& unroll) {
-    const int64_t terms = Elements(unroll);
-    const std::string u = code_.FreshName("u");
-    code_.Block(absl::StrCat("for (int ", u, " = 0; ", u, " < ", Hidden(terms),
-                             "; ++", u, ")"),
-                [&] {
-                  AddTerm(places, first,
-                          Unflatten(code_.Variable(u, 0, terms - 1), unroll),
-                          sums_);
-                });
-  }
-
-  // Folds the term at `first` + `k` into the sum for each of the `places`.
-  void AddTerm(const std::vector<Coords>& places, const Coords& first, Coords k,
-               const std::vector<Expr>& sums) {
-    for (size_t axis = 0; axis < k.size(); ++axis)
-      k[axis] = k[axis] + first[axis];
-    for (size_t i = 0; i < places.size(); ++i) {
-      Coords at = places[i];
-      at.insert(at.end(), k.begin(), k.end());
-      const Expr next = Combine(sums[i], Term(at));
-      code_.Line(sums[i].text, " = ", next.text, ";");
-    }
-  }
-
-  // A product is left unnamed, which halves the text of a contraction.
-  Expr Term(const Coords& at) {
-    const NodeId id = reduce_->operands[0];
-    const Node& term = program.graph[id];
-    if (reduce_->function != Function::kAdd || term.op != Op::kMap ||
-        term.function != Function::kMul || values_.IsStored(id)) {
-      return values_.At(id, at);
-    }
-    const Expr a = values_.At(term.operands[0], at);
-    return values_.Call(term.function, term.type,
-                        {a, values_.At(term.operands[1], at)});
+    sums_->Accumulate(places, share);
   }
 
   Expr Finish(const Coords& local, const Expr& sum) {
@@ -396,11 +248,6 @@ class StepWriter : StepSite {
     return test;
   }
 
-  void When(const std::string& test, absl::FunctionRef<void()> body) {
-    if (test == "false") return;
-    code_.Block(test.empty() ? "" : absl::StrCat("if (", test, ")"), body);
-  }
-
   void StoreResult(const Coords& local, const Expr& x) {
     const Coords at = Global(local);
     const std::string in_box = Inside(local, step.Extents(), at.size());
@@ -417,14 +264,14 @@ class StepWriter : StepSite {
                     Vector({Literal(*step.halo, node_.type)}, node_.type), ")"),
                 true};
       }
-      When(in_box, [&] {
+      code_.When(in_box, [&] {
         Store(code_, Array::Shared(node_.type, kernel.shared_texels),
               SharedPosition(step, local), lane_, kept);
       });
     }
     if (target == nullptr) return;
     const std::string in_value = Inside(at, node_.shape, at.size());
-    When(Both(Both(in_box, in_value), Owns(local)), [&] {
+    code_.When(Both(Both(in_box, in_value), Owns(local)), [&] {
       const Index position =
           program.tensors[stage_->tensor].position.Substitute(
               stage_->destination);
@@ -442,7 +289,7 @@ class StepWriter : StepSite {
   Shape items_;  // How many there are along each axis.
   Coords origin_;
   const Index lane_;
-  std::vector<Expr> sums_;  // One for each texel of the block.
+  std::optional<Sums> sums_;  // If there is a `reduce_`.
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The one tiled skeleton: loops, register blocks, split reductions and
+// The one tiled skeleton: register blocks, split reductions, sorts and
 // barriers. It calls generated loads and stores, and never sees an op or a
 // layout.
 
