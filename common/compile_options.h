@@ -20,6 +20,10 @@ enum class Precision : uint8_t {
 
 struct CompileOptions {
   Precision precision = Precision::kFp32;
+  // Whether to use forms that are faster but right only for some values: halves
+  // under kFp16, and Winograd's convolution. Their kernels raise a flag on any
+  // other value, and the run must then repeat without them.
+  bool fast_forms = true;
   // kBuffer or kTexture. By default the device decides.
   std::optional<Memory> activations;
   // Above zero, schedules are timed on the device for about this long, unless

@@ -128,6 +128,7 @@ const FunctionInfo kFunctions[] = {
     {"less_equal", 2, kComparison, 1,
      BOTH(a <= b, "vec4(lessThanEqual($a, $b))")},
     {"select", 3, kAnyType, 1, BOTH(a != 0 ? b : c, "mix($c, $b, bvec4($a))")},
+    {"guard", 2, kArithmetic, 2, FLOAT(a), "$a", NONE},
     {"cast", 1, kAnyType, 0, NONE, NONE},
     {"bitcast", 1, kAnyType, 0, NONE, NONE},
 };

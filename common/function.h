@@ -47,10 +47,17 @@ enum class Function : uint8_t {
   kLess,
   kLessEqual,
   kSelect,  // a ? b : c, where a is bool.
+  // float32. Gives a, and raises the run's guard unless b is a number of at
+  // most kGuardLimit in size. It belongs in the epilogue of a Reduce.
+  kGuard,
   // Made by Builder::Cast and Builder::Bitcast, and defined by the two types.
   kCast,
   kBitcast,
 };
+
+// Half of the largest half, so that a sum which saturated on its way is past
+// it.
+constexpr double kGuardLimit = 32768;
 
 struct FunctionInfo {
   enum Domain : uint8_t { kArithmetic, kAnyType, kComparison };
@@ -61,7 +68,8 @@ struct FunctionInfo {
   int cost;  // In multiply-adds, roughly.
   // Null where the function is not defined. The GLSL is over vec4 or ivec4
   // operands a, b and c: an expression that names them $a, $b and $c, or else
-  // the body of a function. A bool is a float that is 0 or 1.
+  // the body of a function. A bool is a float that is 0 or 1. A body may call
+  // exact(x), which is x in a form that the driver cannot regroup or fold.
   double (*on_floats)(double a, double b, double c);
   const char* float_glsl;
   int64_t (*on_integers)(int64_t a, int64_t b, int64_t c);

@@ -56,6 +56,8 @@ struct Stage {
   // The axes of the root along which neighbours read overlapping windows.
   uint32_t sliding_axes = 0;
   bool half_products = false;
+  // Whether the result is stored in halves that it may not fit.
+  bool guards_result = false;
 
   int tensor = -1;
   Coords destination;          // Where in the tensor each element goes.
@@ -67,6 +69,9 @@ struct Program {
   std::vector<Tensor> tensors;
   std::vector<Stage> stages;  // Each after those that it reads.
   int64_t constant_bytes = 0;
+  // Whether a kernel may raise the guard: increment atomic counter 0, because a
+  // value was out of the range of a fast form.
+  bool is_guarded = false;
 };
 
 // Along one axis, the part of a value that one work group computes: `extent`
@@ -92,8 +97,7 @@ struct Threading {
 };
 
 // Whether a turn of the loop takes its products in half precision. A short one
-// does not repay widening them for the sum. If they overflow, the thread sums
-// again in fp32, one term at a time.
+// does not repay widening them for the sum.
 inline bool TakesHalfProducts(const Stage& stage, const Threading& threading) {
   return stage.half_products && Elements(threading.unroll) >= 8;
 }

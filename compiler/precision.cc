@@ -51,9 +51,10 @@ std::vector<bool> NeedsFullPrecision(const Graph& graph) {
       needs[id] = needs[id] || needs[node.operands[i]];
   }
   std::vector<bool> feeds_integer(graph.size());
+  const std::vector<bool> feeds_logarithm = FeedsLogarithm(graph);
   for (NodeId id = graph.size(); id-- > 0;) {
     const Node& node = graph[id];
-    needs[id] = needs[id] || feeds_integer[id];
+    needs[id] = needs[id] || feeds_integer[id] || feeds_logarithm[id];
     const bool rounds = node.op == Op::kMap &&
                         node.function >= Function::kCast && !IsFloat(node.type);
     if (!rounds && (!feeds_integer[id] || IsLongReduce(graph, node))) continue;
@@ -103,6 +104,27 @@ std::vector<DType> StoredTypes(const Graph& graph, Precision precision) {
     types.push_back(is_half ? DType::kFloat16 : node.type);
   }
   return types;
+}
+
+std::vector<bool> FeedsLogarithm(const Graph& graph) {
+  std::vector<bool> feeds(graph.size());
+  for (NodeId id = graph.size(); id-- > 0;) {
+    const Node& node = graph[id];
+    const auto is = [&](Function function) {
+      return node.op == Op::kMap && node.function == function;
+    };
+    const bool stops = is(Function::kExp) || is(Function::kLogistic) ||
+                       is(Function::kTanh) ||
+                       (node.op == Op::kReduce && IsPlainSum(graph, node));
+    if (!is(Function::kLog) && (!feeds[id] || stops)) continue;
+    for (const NodeId x : node.operands) feeds[x] = true;
+  }
+  return feeds;
+}
+
+bool MayNotFit(const Graph& graph, const Tensor& tensor) {
+  const Node& node = graph[tensor.node];
+  return tensor.element != node.type && !IsCentredByte(graph, node);
 }
 
 bool IsLongLayer(const Graph& graph, const Node& reduce) {

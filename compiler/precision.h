@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/compile_options.h"
-#include "common/graph.h"
+#include "common/plan.h"
 
 namespace glinfer::compiler {
 
@@ -19,6 +19,14 @@ bool IsContraction(const Graph& graph, const Node& reduce);
 // magnifies most; and for small tensors, which gain nothing.
 // Under any precision it is half where that loses nothing.
 std::vector<DType> StoredTypes(const Graph& graph, Precision precision);
+
+// Marks the values that reach a logarithm with no exponential or plain sum on
+// the way, as a spectrum does. Their smallest elements count as much as their
+// largest, and halves would flush those to zero.
+std::vector<bool> FeedsLogarithm(const Graph& graph);
+
+// Whether `tensor` holds halves of values that may be past their range.
+bool MayNotFit(const Graph& graph, const Tensor& tensor);
 
 // Whether a Reduce is a contraction of enough terms for fp16 to halve its
 // weights and products. A shorter one has few weights and waits on memory, and

@@ -62,6 +62,7 @@ class StageMaker {
              const CompileOptions& options)
       : options_(options),
         fusion_(Fuse(graph, device)),
+        feeds_logarithm_(FeedsLogarithm(graph)),
         tensor_of_(graph.size(), -1),
         graph_(staged_.graph) {
     staged_.graph = std::move(graph);
@@ -210,6 +211,7 @@ class StageMaker {
 
   bool HalvesLayer(const Stage& stage) const {
     return options_.precision == Precision::kFp16 && stage.reduce >= 0 &&
+           !feeds_logarithm_[stage.reduce] &&
            IsLongLayer(graph_, graph_[stage.reduce]);
   }
 
@@ -274,6 +276,8 @@ class StageMaker {
       reads.hash = MixHash(reads.hash, HashOf(tensor));
     }
     stage.half_products = SuitsHalfProducts(stage, reads);
+    stage.guards_result = MayNotFit(graph_, staged_.tensors[stage.tensor]);
+    staged_.is_guarded |= stage.half_products || stage.guards_result;
     reads.hash = MixHash(reads.hash, HashOf(staged_.tensors[stage.tensor]));
     staged_.writers[stage.tensor].push_back(index);
     if (index + 1 == static_cast<int>(staged_.stages.size())) {
@@ -338,6 +342,7 @@ class StageMaker {
 
   const CompileOptions& options_;
   Fusion fusion_;
+  const std::vector<bool> feeds_logarithm_;
   std::vector<int> tensor_of_;      // For each node, or -1.
   std::map<NodeId, Stage> stages_;  // By root, until they are in order.
   std::vector<int> shared_;         // Constants that several stages read.
@@ -349,10 +354,16 @@ class StageMaker {
 
 absl::StatusOr<Staged> MakeStages(const Graph& graph, const DeviceInfo& device,
                                   const CompileOptions& options) {
-  const std::optional<Graph> faster = UseWinograd(graph, device);
-  return StageMaker(Simplify(faster ? *faster : graph, device, options), device,
-                    options)
-      .Run();
+  CompileOptions chosen = options;
+  if (!options.fast_forms) chosen.precision = Precision::kFp32;
+  const std::optional<Graph> faster =
+      options.fast_forms ? UseWinograd(graph, device) : std::nullopt;
+  ASSIGN_OR_RETURN(Staged staged, StageMaker(Simplify(faster ? *faster : graph,
+                                                      device, chosen),
+                                             device, chosen)
+                                      .Run());
+  staged.is_guarded |= faster.has_value();
+  return staged;
 }
 
 }  // namespace glinfer::compiler

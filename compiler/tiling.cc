@@ -137,9 +137,9 @@ bool AllWithin(const Shape& values, const Shape& most) {
 }
 
 // Gives a step its threading, and returns how often one thread's loops turn.
-std::optional<int64_t> Thread(const Program& program, Step& step,
-                              const Threading& threading, const Shape& reduced,
-                              const Tiling::Rooms& rooms, Kernel& kernel) {
+std::optional<int64_t> Thread(Step& step, const Threading& threading,
+                              const Shape& reduced, const Tiling::Rooms& rooms,
+                              Kernel& kernel) {
   const Shape texels = step.Texels();
   if (!AllWithin(threading.block, texels) ||
       !AllWithin(threading.unroll, reduced) ||
@@ -163,15 +163,9 @@ std::optional<int64_t> Thread(const Program& program, Step& step,
         std::max(kernel.shared_texels, step.partials + static_cast<int>(size));
   }
   // Each loop also counts the test that ends it.
-  const auto nest = [&](int64_t count) {
-    for (size_t i = turns.size(); i-- > 0;)
-      count = CeilDiv(turns[i], threading.split[i]) * count + 2;
-    return count;
-  };
-  int64_t count = nest(1);
-  if (step.stage >= 0 &&
-      TakesHalfProducts(program.stages[step.stage], threading))
-    count += nest(Elements(threading.unroll) + 2);
+  int64_t count = 1;
+  for (size_t i = turns.size(); i-- > 0;)
+    count = CeilDiv(turns[i], threading.split[i]) * count + 2;
   return CeilDiv<int64_t>(workers, kernel.threads) * count +
          int64_t{8} * kFoldRadix;
 }
@@ -313,7 +307,7 @@ std::optional<Kernel> Arrange(const Segment& segment,
   int64_t iterations = 0;
   for (size_t i = 0; i < kernel.steps.size(); ++i) {
     const std::optional<int64_t> count =
-        Thread(*segment.program, kernel.steps[i], schedule.steps[i],
+        Thread(kernel.steps[i], schedule.steps[i],
                segment.members[i].reads->reduced, tiling->rooms[i], kernel);
     if (!count) return std::nullopt;
     iterations += *count;

@@ -143,6 +143,29 @@ std::shared_ptr<const void> TransformFilter(const void* filter, DType type,
   return {result, result.get()};
 }
 
+// The size of an ordinary element of `image`: the mean over the channels of a
+// pixel, and then the geometric mean over a few pixels, which one huge value
+// hardly moves.
+Value TypicalSize(Value image) {
+  constexpr int kSamples = 16;
+  Builder& g = image.builder();
+  const auto [n, height, width, channels] = image.dims<4>();
+  const Shape all = {kSamples, channels};
+  const Coords i = Axes(all);
+  const auto spread = [&](const Index& sample, int size) {
+    return (sample * 2 + 1) * size / (int64_t{2} * kSamples);
+  };
+  const Value pixels =
+      g.View(image, all,
+             {spread(i[0], n), spread(i[0] * 7 % kSamples, height),
+              spread(i[0] * 11 % kSamples, width), i[1]});
+  const Value sizes =
+      g.ReduceLast(Function::kAdd, Apply(Function::kAbs, {pixels}), 1);
+  const Value logs = Apply(Function::kLog, {sizes / channels + 1e-30});
+  return Apply(Function::kExp,
+               {g.ReduceLast(Function::kAdd, logs, 1) / kSamples});
+}
+
 // Each transform is two sums, one for each axis of a patch. The axis that a sum
 // makes comes next to the channels, so that a thread reuses what it loads.
 Value Convolve(Value image, const Convolution& conv, const Shape& result) {
@@ -177,6 +200,11 @@ Value Convolve(Value image, const Convolution& conv, const Shape& result) {
                 {patch[0], patch[1] * kResults + i[4] + conv.top,
                  patch[2] * kResults + i[1] + conv.left, i[3]},
                 input, {i[2], i[4]});
+  // The rounding of each input reaches every result of its patch. Up to this
+  // many times the typical input, that stays near 1e-4 of a typical result.
+  constexpr double kLargestOutlier = 8192;
+  const Value scale = kGuardLimit / kLargestOutlier / TypicalSize(image);
+  x = g.KeepInFp32(Apply(Function::kGuard, {x, x * scale}));
   x = sum(all, x, {i[0], i[4], i[1], i[3]}, input, {i[2], i[4]});
 
   i = Axes(all = {kPoints, kPoints, patches, co, ci});
@@ -188,10 +216,11 @@ Value Convolve(Value image, const Convolution& conv, const Shape& result) {
           {i[6], i[3], Flatten({i[0], i[1], i[2]}, {n, rows, columns}), i[5]},
           output, {i[4], i[6]});
   i = Axes(all = {n, result[1], result[2], co, kPoints});
-  return sum(
-      all, x,
-      {i[0], i[1] / kResults, i[2] / kResults, i[4], i[1] % kResults, i[3]},
-      output, {i[2] % kResults, i[4]});
+  x = sum(all, x,
+          {i[0], i[1] / kResults, i[2] / kResults, i[4], i[1] % kResults, i[3]},
+          output, {i[2] % kResults, i[4]});
+  // Only an infinity or a NaN is past the limit after this.
+  return g.KeepInFp32(Apply(Function::kGuard, {x, x * 0x1p-114}));
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ std::string Vector(const Expr& x, DType type) {
 }
 
 Expr Lane(const Expr& x, int lane) {
-  return x.is_vector ? Expr{x.text + "." + "xyzw"[lane]} : x;
+  return x.is_vector ? Expr{x.text + "." + "xyzw"[lane], false, x.is_computed}
+                     : x;
 }
 
 std::string Literal(double value, DType type) {
@@ -49,9 +50,9 @@ std::string Literal(double value, DType type) {
   if (type == DType::kInt32) {
     if (value == INT32_MIN) return "int(0x80000000u)";
     text = absl::StrCat(static_cast<int32_t>(value));
-  } else if (std::isfinite(value)) {
-    text = absl::StrFormat("%.9g", value);
-    if (text.find_first_of(".e") == std::string::npos) text += ".0";
+  } else if (std::abs(value) < 1e6 && value * 2 == std::trunc(value * 2) &&
+             (value != 0 || !std::signbit(value))) {
+    text = absl::StrFormat("%.1f", value);
   } else {
     return absl::StrFormat("uintBitsToFloat(0x%xu)",
                            absl::bit_cast<uint32_t>(static_cast<float>(value)));
@@ -130,7 +131,8 @@ std::string Code::Let(absl::string_view type, const std::string& expression) {
 }
 
 Expr Code::Let(DType type, const Expr& x) {
-  return {Let(RegisterType(type, x.is_vector), x.text), x.is_vector};
+  return {Let(RegisterType(type, x.is_vector), x.text), x.is_vector,
+          x.is_computed};
 }
 
 const Expr* Code::Recall(uint64_t key) const {

@@ -20,6 +20,9 @@ namespace glinfer::shaders {
 struct Expr {
   std::string text;
   bool is_vector = false;
+  // Whether the driver sees the arithmetic behind it, and so might regroup that
+  // with the next operation.
+  bool is_computed = false;
 };
 
 // "float", "vec4", "int" or "ivec4".
@@ -61,6 +64,7 @@ class Code {
   Expr Let(DType type, const Expr& x);
   // Whether floats that are named from now on may be halves.
   void set_relaxed(bool relaxed) { relaxed_ = relaxed; }
+  bool relaxed() const { return relaxed_; }
 
   // Values in scope, by any key.
   const Expr* Recall(uint64_t key) const;

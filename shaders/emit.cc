@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/base/casts.h"
+#include "absl/strings/match.h"
 #include "shaders/code.h"
 #include "shaders/skeletons.h"
 #include "shaders/step.h"
@@ -76,6 +78,10 @@ absl::StatusOr<std::string> Emit(const Program& program, const Kernel& kernel,
                                 ? &targets[program.stages[step.stage].tensor]
                                 : nullptr;
       EmitStep({device, program, kernel, step, tile, target}, code, values);
+    }
+    if (absl::StrContains(code.definitions(), "atomic_uint")) {
+      code.Line("if (peak > ", absl::bit_cast<uint32_t>(float{kGuardLimit}),
+                "u) atomicCounterIncrement(guard);");
     }
   });
   if (code.overflowed()) {

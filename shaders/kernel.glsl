@@ -7,6 +7,13 @@ precision highp int;
 layout(local_size_x = $THREADS) in;
 #define sync() $SYNC
 $DECLARATIONS
+// A grid has one layer, but the driver does not know that.
+float exact(float x) {
+  return uintBitsToFloat(floatBitsToUint(x) ^ gl_WorkGroupID.z);
+}
+vec4 exact(vec4 x) {
+  return uintBitsToFloat(floatBitsToUint(x) ^ gl_WorkGroupID.z);
+}
 $DEFINITIONS
 void main() {
   int thread = int(gl_LocalInvocationID.x);

@@ -217,7 +217,33 @@ class StepWriter : StepSite {
                   SortedPosition(1, local), lane_);
     }
     values_.SetSum(stage_->reduce, sum);
-    return values_.Compute(step.node, Global(local));
+    const Expr x = values_.Compute(step.node, Global(local));
+    std::vector<Expr> guarded = values_.TakeGuarded();
+    if (TakesHalfProducts(*stage_, step.threading)) guarded.push_back(sum);
+    if (stage_->guards_result && target != nullptr) guarded.push_back(x);
+    for (const Expr& value : guarded) Guard(local, value);
+    return x;
+  }
+
+  // Raises the thread's peak to the size of `x`, where that is a real element.
+  void Guard(const Coords& local, const Expr& x) {
+    code_.Define(
+        "layout(binding = 0) uniform atomic_uint guard;\n"
+        "uint peak = 0u;\n"
+        "void watch(vec4 x, bool inside, int lanes) {\n"
+        "  uvec4 size = floatBitsToUint(x) & 0x7fffffffu;\n"
+        "  size = mix(uvec4(0), size, lessThan(ivec4(0, 1, 2, 3), "
+        "ivec4(lanes)));\n"
+        "  uint most = max(max(size.x, size.y), max(size.z, size.w));\n"
+        "  peak = inside ? max(peak, most) : peak;\n}");
+    const Coords at = Global(local);
+    const std::string test = Both(Inside(local, step.Extents(), at.size()),
+                                  Inside(at, node_.shape, at.size()));
+    const int channels = Channels(node_.shape);
+    const Index lanes =
+        channels % 4 == 0 || at.empty() ? 4 : channels - at.back() / 4 * 4;
+    code_.Line("watch(vec4(", x.text, "), ", test.empty() ? "true" : test, ", ",
+               code_.Int(lanes), ");");
   }
 
   // A test that the texel at `at` is in [0, shape) on the first `axes` axes.
@@ -254,8 +280,7 @@ class StepWriter : StepSite {
     if (step.shared >= 0) {
       // Readers in this kernel and in later ones must see the same bits.
       const bool rounds = target != nullptr && target->element != node_.type;
-      Expr kept =
-          rounds ? values_.Cast(Saturate(x), node_.type, target->element) : x;
+      Expr kept = rounds ? values_.Cast(x, node_.type, target->element) : x;
       const std::string test =
           step.halo ? Inside(at, node_.shape, at.size() - 1) : "";
       if (step.halo && !test.empty()) {

@@ -153,13 +153,10 @@ Expr LoadOne(Code& code, const Array& array, const Index& position) {
 void StoreTexel(Code& code, const Array& array, const Index& texel,
                 const Expr& x) {
   std::string value = Vector(x, array.type);
-  if (array.element == DType::kFloat16 && array.type == DType::kFloat32) {
-    value = Saturate({value}).text;
-    // A store to an image may round towards zero, and that bias adds up over
-    // layers.
-    if (array.storage.memory != Memory::kBuffer)
-      value = RoundToHalf(code, {value, true}).text;
-  }
+  // A store to an image may round towards zero, and that bias adds up over
+  // layers.
+  if (array.element != array.type && array.storage.memory != Memory::kBuffer)
+    value = RoundToHalf(code, {value, true}).text;
   if (array.storage.memory != Memory::kBuffer) {
     code.Line("imageStore(", array.name, ", ", Pixel(code, array, texel), ", ",
               ImagePrefix(array), "vec4(", value,
@@ -229,10 +226,6 @@ std::string Declaration(const Array& array, int unit,
       ImagePrefix(array),
       array.storage.memory == Memory::kTexture ? "2D" : "ExternalOES",
       array.name);
-}
-
-Expr Saturate(const Expr& x) {
-  return {absl::StrCat("clamp(", x.text, ", -65504.0, 65504.0)"), x.is_vector};
 }
 
 Expr RoundToHalf(Code& code, const Expr& x) {

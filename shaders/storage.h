@@ -35,9 +35,6 @@ std::string Declaration(const Array& array, int unit,
                         const std::string& qualifier, absl::string_view body);
 std::string WordReader(const Array& array, absl::string_view body);
 
-// Holds floats within the range of a half.
-Expr Saturate(const Expr& x);
-
 // The nearest floats that a half holds.
 Expr RoundToHalf(Code& code, const Expr& x);
 

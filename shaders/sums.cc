@@ -38,24 +38,6 @@ void Sums::Accumulate(const std::vector<Coords>& places, const Coords& share) {
   Loop(share, {}, {}, [&](const Coords& first, const Shape& unroll) {
     Turn(places, first, unroll, in_half);
   });
-  if (!in_half) return;
-  code_.When(Overflowed(), [&] {
-    for (const Expr& sum : sums_) code_.Line(Cleared(sum));
-    Loop(share, {}, {}, [&](const Coords& first, const Shape& unroll) {
-      RolledTurn(places, first, unroll);
-    });
-  });
-}
-
-// A test that a sum is an infinity or a NaN. Sums of halves are far too small
-// to add up to one. It reads bits, since drivers may assume finite floats.
-std::string Sums::Overflowed() const {
-  std::string total;
-  for (const Expr& sum : sums_)
-    absl::StrAppend(&total, total.empty() ? "" : " + ", sum.text);
-  if (sums_[0].is_vector) total = absl::StrCat("dot(", total, ", vec4(1.0))");
-  return absl::StrCat("(floatBitsToUint(", total,
-                      ") & 0x7f800000u) == 0x7f800000u");
 }
 
 // A driver that unrolls a nest of loops whole, or lifts its weights out of
@@ -128,20 +110,6 @@ void Sums::Turn(const std::vector<Coords>& places, const Coords& first,
   }
 }
 
-// The same terms in a loop, which keeps a rare path short.
-void Sums::RolledTurn(const std::vector<Coords>& places, const Coords& first,
-                      const Shape& unroll) {
-  const int64_t terms = Elements(unroll);
-  const std::string u = code_.FreshName("u");
-  code_.Block(absl::StrCat("for (int ", u, " = 0; ", u, " < ", Hidden(terms),
-                           "; ++", u, ")"),
-              [&] {
-                AddTerm(places, first,
-                        Unflatten(code_.Variable(u, 0, terms - 1), unroll),
-                        sums_);
-              });
-}
-
 // Folds the term at `first` + `k` into the sum for each of the `places`.
 void Sums::AddTerm(const std::vector<Coords>& places, const Coords& first,
                    Coords k, const std::vector<Expr>& sums) {
@@ -161,7 +129,7 @@ Expr Sums::Term(const Coords& at) {
   const Node& term = program.graph[id];
   if (reduce_.function != Function::kAdd || term.op != Op::kMap ||
       term.function != Function::kMul || values_.IsStored(id)) {
-    return values_.At(id, at);
+    return values_.Rounded(values_.At(id, at), term.type);
   }
   const Expr a = values_.At(term.operands[0], at);
   return values_.Call(term.function, term.type,

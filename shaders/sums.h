@@ -30,14 +30,11 @@ class Sums : StepSite {
 
  private:
   std::string Cleared(const Expr& sum) const;
-  std::string Overflowed() const;
   bool HidesTripCount(size_t axis) const;
   void Loop(const Coords& share, Coords first, Shape unroll,
             absl::FunctionRef<void(const Coords&, const Shape&)> body);
   void Turn(const std::vector<Coords>& places, const Coords& first,
             const Shape& unroll, bool in_half);
-  void RolledTurn(const std::vector<Coords>& places, const Coords& first,
-                  const Shape& unroll);
   void AddTerm(const std::vector<Coords>& places, const Coords& first, Coords k,
                const std::vector<Expr>& sums);
   Expr Term(const Coords& at);

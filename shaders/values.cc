@@ -99,7 +99,7 @@ Expr Values::PaddedAt(NodeId id, const Coords& at, double padding) {
 }
 
 Expr Values::Compute(NodeId id, const Coords& at) {
-  if (id == sum_.first) return sum_.second;
+  if (id == sum_.first) return {sum_.second.text, sum_.second.is_vector, true};
   const Node& node = graph_[id];
   switch (node.op) {
     case Op::kIota: {
@@ -203,23 +203,69 @@ Expr Values::Cast(const Expr& x, DType from, DType to) {
   return {text, x.is_vector};
 }
 
+Expr Values::Opaque(const Expr& x) {
+  if (code_.relaxed()) return x;
+  return code_.Let(DType::kFloat32,
+                   {absl::StrCat("exact(", x.text, ")"), x.is_vector});
+}
+
+Expr Values::Rounded(const Expr& x, DType type) {
+  return x.is_computed && type != DType::kInt32 ? Opaque(x) : x;
+}
+
+void Values::KeepFromFolding(const Node& map, std::vector<Expr>& operands) {
+  const Function f = map.function;
+  if (f == Function::kMin || f == Function::kMax || f == Function::kBitcast)
+    return;
+  for (size_t i = f == Function::kSelect ? 1 : 0; i < operands.size(); ++i) {
+    const Node& x = graph_[map.operands[i]];
+    if (x.type == DType::kInt32) continue;
+    const bool takes_bias = f == Function::kAdd && x.op == Op::kReduce &&
+                            graph_[map.operands[1 - i]].is_static;
+    const bool absorbs =
+        x.op == Op::kFill && f != Function::kSelect &&
+        (!std::isfinite(*x.fill) ||
+         (x.fill == 0 && (f == Function::kMul || f == Function::kDiv)));
+    if (!takes_bias) operands[i] = Rounded(operands[i], x.type);
+    const bool repeats = i == 1 && operands[0].text == operands[1].text &&
+                         f != Function::kMul && f != Function::kSelect;
+    if (absorbs || repeats) operands[i] = Opaque(operands[i]);
+  }
+}
+
 Expr Values::MapAt(const Node& node, const Coords& at) {
   std::vector<Expr> in;
   in.reserve(node.operands.size());
   for (const NodeId id : node.operands) in.push_back(At(id, at));
   const DType type = graph_[node.operands.back()].type;
+  if (node.function == Function::kGuard) {
+    guarded_.push_back(in[1]);
+    return in[0];
+  }
   if (node.function == Function::kCast) {
     const bool is_narrowed = IsFloat(type) && DeviceBits(node.type) < 32 &&
                              !IsFloat(node.type) && node.type != DType::kBool;
     if (is_narrowed && IsWhole(graph_, graph_[node.operands[0]])) return in[0];
-    return code_.Let(node.type, Cast(in[0], type, node.type));
+    if (Lowest(node.type) <= Lowest(type) &&
+        Highest(node.type) >= Highest(type) && type != DType::kInt32 &&
+        node.type != DType::kInt32 && node.type != DType::kFloat16)
+      return in[0];
+    Expr cast = Cast(Rounded(in[0], type), type, node.type);
+    cast.is_computed = true;
+    return code_.Let(node.type, cast);
   }
   if (node.function == Function::kBitcast) {
     const char* name = IsFloat(type) ? "floatBitsToInt(" : "intBitsToFloat(";
     return code_.Let(node.type,
                      {absl::StrCat(name, in[0].text, ")"), in[0].is_vector});
   }
-  return code_.Let(node.type, Call(node.function, type, in));
+  KeepFromFolding(node, in);
+  Expr result = Call(node.function, type, in);
+  result.is_computed =
+      node.function != Function::kSelect &&
+      (!IsFloat(node.type) ||
+       (node.function != Function::kMin && node.function != Function::kMax));
+  return code_.Let(node.type, result);
 }
 
 Expr Values::ViewAt(const Node& node, const Coords& at) {
@@ -292,11 +338,14 @@ Expr Values::ReduceAt(const Node& node, const Coords& at) {
   for (int64_t k = 0; k < Elements(reduced); ++k) {
     Coords inner = at;
     for (const Index& index : Unflatten(k, reduced)) inner.push_back(index);
-    const Expr x = At(node.operands[0], inner);
+    Expr x = At(node.operands[0], inner);
+    if (graph_[node.operands[0]].function != Function::kMul)
+      x = Rounded(x, node.type);
     sum = k == 0
               ? x
               : code_.Let(node.type, Call(node.function, node.type, {sum, x}));
   }
+  sum.is_computed = true;
   return sum;
 }
 
@@ -329,21 +378,21 @@ Expr Values::Choose(const Bounds& bounds, DType type,
     return code_.Let(
         type, {absl::StrCat("mix(", Vector(b, type), ", ", Vector(a, type),
                             ", bvec4(", absl::StrJoin(lanes, ", "), "))"),
-               true});
+               true, a.is_computed || b.is_computed});
   }
   const bool is_vector = a.is_vector || b.is_vector;
   return code_.Let(type,
                    {absl::StrCat(code_.Let("bool", all), " ? ",
                                  is_vector ? Vector(a, type) : a.text, " : ",
                                  is_vector ? Vector(b, type) : b.text),
-                    is_vector});
+                    is_vector, a.is_computed || b.is_computed});
 }
 
 Expr Values::EachLane(DType type, absl::FunctionRef<Expr(int)> lane) {
   std::vector<std::string> lanes;
   lanes.reserve(4);
   for (int i = 0; i < 4; ++i) {
-    lanes.push_back(i <= lane_.hi() ? lane(i).text : lanes[0]);
+    lanes.push_back(i <= lane_.hi() ? Rounded(lane(i), type).text : lanes[0]);
   }
   return code_.Let(type, {Vector({absl::StrJoin(lanes, ", ")}, type), true});
 }

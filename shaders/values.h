@@ -44,6 +44,11 @@ class Values {
   // An expression for `function` of operands of `type`.
   Expr Call(Function function, DType type, const std::vector<Expr>& operands);
 
+  // `x`, in a form that the driver cannot see through if it is computed.
+  Expr Rounded(const Expr& x, DType type);
+  // The values that kGuard maps have asked to have checked since the last call.
+  std::vector<Expr> TakeGuarded() { return std::exchange(guarded_, {}); }
+
   Expr Cast(const Expr& x, DType from, DType to);
 
  private:
@@ -58,6 +63,8 @@ class Values {
   };
 
   Expr LoadGlobal(const Global& global, const Coords& at);
+  Expr Opaque(const Expr& x);
+  void KeepFromFolding(const Node& map, std::vector<Expr>& operands);
   Expr MapAt(const Node& node, const Coords& at);
   Expr ViewAt(const Node& node, const Coords& at);
   Expr SourceAt(const Node& view, Coords at, const std::vector<Expr>& lookups);
@@ -77,6 +84,7 @@ class Values {
   std::map<NodeId, Global> globals_;
   std::map<NodeId, Local> locals_;
   Index lane_;
+  std::vector<Expr> guarded_;
   std::pair<NodeId, Expr> sum_{-1, {}};
 };
 
