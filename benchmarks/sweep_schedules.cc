@@ -20,7 +20,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "common/status_macros.h"
-#include "compiler/cost.h"
+#include "compiler/cost/cost.h"
 #include "ops/lower.h"
 #include "runtime/stopwatch.h"
 #include "runtime/stored_plan.h"
@@ -30,7 +30,7 @@ namespace glinfer {
 namespace {
 
 using compiler::Candidate;
-using compiler::Staged;
+using compiler::StagedGraph;
 
 constexpr int kTrialsOfASegment = 8;
 
@@ -43,8 +43,9 @@ std::vector<int*> Traits(DeviceInfo& info) {
 }
 
 // The program borrows its weights from `bytes`.
-absl::StatusOr<Staged> Load(const std::string& path, const DeviceInfo& device,
-                            Precision precision, std::string& bytes) {
+absl::StatusOr<StagedGraph> Load(const std::string& path,
+                                 const DeviceInfo& device, Precision precision,
+                                 std::string& bytes) {
   bytes = (std::ostringstream() << std::ifstream(path).rdbuf()).str();
   ASSIGN_OR_RETURN(
       const ops::ModelFile file,
@@ -77,7 +78,7 @@ const Candidate& Pick(const std::vector<Candidate>& ranked,
 
 // A schedule for one stage that owes nothing to the ranking, which would
 // otherwise never hear of what it wrongly thinks slow.
-compiler::Schedule Stray(const Staged& program, int stage,
+compiler::Schedule Stray(const StagedGraph& program, int stage,
                          compiler::Schedule schedule, std::mt19937& random) {
   const auto one_of = [&](std::initializer_list<int> list) {
     return list.begin()[random() % list.size()];
@@ -169,8 +170,8 @@ absl::Status Time(double seconds, int seed, const std::string& lock_file,
     std::string bytes;
     const Precision precision =
         random() % 5 == 0 ? Precision::kFp16 : Precision::kFp32;
-    ASSIGN_OR_RETURN(Staged staged, Load(models[random() % models.size()], info,
-                                         precision, bytes));
+    ASSIGN_OR_RETURN(StagedGraph staged, Load(models[random() % models.size()],
+                                              info, precision, bytes));
     flock(lock, LOCK_EX);
     ASSIGN_OR_RETURN(const auto program,
                      LoadedProgram::Create(*device, std::move(staged)));
@@ -210,7 +211,7 @@ absl::Status Count(const std::vector<std::string>& models) {
   for (const std::string& path : models) {
     for (const Precision precision : {Precision::kFp32, Precision::kFp16}) {
       std::string bytes;
-      ASSIGN_OR_RETURN(const Staged program,
+      ASSIGN_OR_RETURN(const StagedGraph program,
                        Load(path, info, precision, bytes));
       for (int last = 0; last < static_cast<int>(program.stages.size());
            ++last) {

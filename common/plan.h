@@ -149,16 +149,16 @@ inline bool Sorts(const Graph& graph, const Step& step) {
   return step.stage >= 0 && graph[step.node].op == Op::kSort;
 }
 
+// A storage block, sampler or image. Constants that lie end to end share one.
+struct Slot {
+  std::vector<int> tensors;
+  bool writes = false;
+};
+
 // One dispatch. Each work group takes one tile of the last step's value.
 struct Kernel {
-  // A storage block, sampler or image. Constants that lie end to end share one.
-  struct Binding {
-    std::vector<int> tensors;
-    bool writes = false;
-  };
-
   std::vector<Step> steps;
-  std::vector<Binding> bindings;
+  std::vector<Slot> slots;
   Shape tiles;  // How many there are along each axis.
   int threads = 1;
   int shared_texels = 0;

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "compiler/explorer.h"
-#include "compiler/memory.h"
-#include "compiler/search.h"
+#include "compiler/schedule/explorer.h"
+#include "compiler/schedule/memory.h"
+#include "compiler/schedule/search.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "testing/sample_graphs.h"
@@ -24,13 +24,13 @@ DeviceInfo LargeDevice() {
   return device;
 }
 
-Staged StagesOf(void (*build)(Builder&),
-                const DeviceInfo& device = LargeDevice()) {
+StagedGraph StagesOf(void (*build)(Builder&),
+                     const DeviceInfo& device = LargeDevice()) {
   return MakeStages(Make(build), device, {}).value();
 }
 
-std::vector<Kernel> KernelsOf(const Staged& program) {
-  return MakeKernels(program, GuessPlan(program).value())
+std::vector<Kernel> KernelsOf(const StagedGraph& staged) {
+  return MakeKernels(staged, GuessPlan(staged).value())
       .value_or(std::vector<Kernel>());
 }
 
@@ -69,13 +69,13 @@ TEST(CompilerTest, HalfPrecisionSparesInputsBottlenecksAndShortSums) {
       x = dense(Max(dense(x, 320), 0), narrow);
     g.Output(x);
   });
-  const Staged program = MakeStages(graph, LargeDevice(), options).value();
+  const StagedGraph staged = MakeStages(graph, LargeDevice(), options).value();
   std::vector<DType> stored;
   std::vector<DType> weights;
   std::vector<bool> half_products;
-  for (const Stage& stage : program.stages) {
-    stored.push_back(program.tensors[stage.tensor].element);
-    weights.push_back(program.tensors[stage.constants[0]].element);
+  for (const Stage& stage : staged.stages) {
+    stored.push_back(staged.tensors[stage.tensor].element);
+    weights.push_back(staged.tensors[stage.constants[0]].element);
     half_products.push_back(stage.half_products);
   }
   constexpr DType kHalf = DType::kFloat16;
@@ -108,7 +108,7 @@ TEST(CompilerTest, KeepsWeightsNarrow) {
 }
 
 TEST(CompilerTest, SplitsAValueWithMoreSourcesThanBindings) {
-  const Staged program = StagesOf(
+  const StagedGraph staged = StagesOf(
       [](Builder& g) {
         Value sum = g.Input(kFloat, {7, 5});
         for (int i = 0; i < 9; ++i)
@@ -116,20 +116,20 @@ TEST(CompilerTest, SplitsAValueWithMoreSourcesThanBindings) {
         g.Output(sum);
       },
       DeviceInfo());
-  const std::vector<Kernel> kernels = KernelsOf(program);
+  const std::vector<Kernel> kernels = KernelsOf(staged);
   EXPECT_GE(kernels.size(), 4);
-  for (const Kernel& kernel : kernels) EXPECT_LE(kernel.bindings.size(), 4);
+  for (const Kernel& kernel : kernels) EXPECT_LE(kernel.slots.size(), 4);
 }
 
 TEST(CompilerTest, CutsALongChainOfShuffles) {
-  const Staged program = StagesOf([](Builder& g) {
+  const StagedGraph staged = StagesOf([](Builder& g) {
     Value x = g.Input(kFloat, {10, 14, 6});
     for (int i = 0; i < 100; ++i)
       x = g.Reshape(g.Transpose(x, {2, 0, 1}), {10, 14, 6});
     g.Output(x);
   });
-  EXPECT_THAT(program.stages, testing::SizeIs(testing::AllOf(testing::Ge(20),
-                                                             testing::Le(30))));
+  EXPECT_THAT(staged.stages, testing::SizeIs(testing::AllOf(testing::Ge(20),
+                                                            testing::Le(30))));
 }
 
 TEST(CompilerTest, RefusesATensorPastOneBindingByName) {
@@ -141,17 +141,17 @@ TEST(CompilerTest, RefusesATensorPastOneBindingByName) {
 }
 
 TEST(CompilerTest, ActivationsShareMemoryWithoutMeeting) {
-  const Staged program = StagesOf(DeepChain);
-  const std::vector<Kernel> kernels = KernelsOf(program);
-  const MemoryPlan memory = PlanMemory(program, kernels);
+  const StagedGraph staged = StagesOf(DeepChain);
+  const std::vector<Kernel> kernels = KernelsOf(staged);
+  const MemoryPlan memory = PlanMemory(staged, kernels);
   EXPECT_GT(memory.live_bytes, 0);
   EXPECT_LE(memory.arena_bytes, memory.live_bytes * 1.2);
   // Replays the kernels, and sees that each reads what was written.
   std::vector<int> holder(memory.arena_bytes / 16, -1);
   for (const Kernel& kernel : kernels) {
     for (const bool writing : {true, false}) {
-      for (const auto& [tensors, writes] : kernel.bindings) {
-        const Tensor& tensor = program.tensors[tensors[0]];
+      for (const auto& [tensors, writes] : kernel.slots) {
+        const Tensor& tensor = staged.tensors[tensors[0]];
         if (tensor.role != Tensor::kActivation || writes != writing) continue;
         const auto first = holder.begin() + memory.place[tensors[0]] / 16;
         if (writes) std::fill_n(first, tensor.bytes() / 16, tensors[0]);
@@ -170,22 +170,22 @@ TEST(CompilerTest, TensorsOfDifferentSizesShareTextures) {
     for (int i = 0; i < 6; ++i) x = Convolve(x, 5, 2, 32);
     g.Output(x);
   });
-  const Staged program = MakeStages(graph, LargeDevice(), options).value();
-  const MemoryPlan memory = PlanMemory(program, KernelsOf(program));
+  const StagedGraph staged = MakeStages(graph, LargeDevice(), options).value();
+  const MemoryPlan memory = PlanMemory(staged, KernelsOf(staged));
   EXPECT_THAT(memory.textures, testing::SizeIs(2));
   EXPECT_LE(memory.texture_bytes, memory.live_bytes * 1.2);
-  for (size_t i = 0; i < program.tensors.size(); ++i) {
+  for (size_t i = 0; i < staged.tensors.size(); ++i) {
     if (memory.place[i] < 0) continue;
     const MemoryPlan::Texture& texture = memory.textures[memory.place[i]];
-    EXPECT_GE(texture.width, program.tensors[i].storage.width);
-    EXPECT_GE(texture.height, program.tensors[i].height());
+    EXPECT_GE(texture.width, staged.tensors[i].storage.width);
+    EXPECT_GE(texture.height, staged.tensors[i].height());
   }
 }
 
 TEST(CompilerTest, TheTunerFollowsMeasurementsAndNotGuesses) {
-  const Staged program = StagesOf(Residuals);
-  const Plan guess = GuessPlan(program).value();
-  Explorer explorer(program, guess);
+  const StagedGraph staged = StagesOf(Residuals);
+  const Plan guess = GuessPlan(staged).value();
+  Explorer explorer(staged, guess);
   // On this made-up device, every fused kernel is very slow.
   for (int round = 0; round < 12; ++round) {
     for (const Explorer::Trial& trial : explorer.Propose(8)) {
@@ -194,8 +194,8 @@ TEST(CompilerTest, TheTunerFollowsMeasurementsAndNotGuesses) {
           trial, candidate.seconds * (candidate.schedule.stages > 1 ? 20 : 1));
     }
   }
-  EXPECT_LT(guess.size(), program.stages.size());
-  EXPECT_EQ(explorer.Best().size(), program.stages.size());
+  EXPECT_LT(guess.size(), staged.stages.size());
+  EXPECT_EQ(explorer.Best().size(), staged.stages.size());
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ namespace glinfer {
 namespace {
 
 // A padded convolution, and then a mean over its pixels.
-compiler::Staged MakeProgram() {
+compiler::StagedGraph MakeProgram() {
   Builder g;
   const Shape all = {9, 10, 8, 3, 3, 6};
   const Coords i = Axes(all);
@@ -51,8 +51,8 @@ void ReadDamaged(const std::string& bytes) {
   if (value && bytes.compare(0, value->size(), *value) != 0) std::abort();
 }
 
-const compiler::Staged& TheProgram() {
-  static const compiler::Staged program = MakeProgram();
+const compiler::StagedGraph& TheProgram() {
+  static const compiler::StagedGraph program = MakeProgram();
   return program;
 }
 

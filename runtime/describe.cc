@@ -4,13 +4,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "compiler/precision.h"
+#include "compiler/passes/precision.h"
 #include "shaders/emit.h"
 
 namespace glinfer {
 namespace {
 
-KernelInfo DescribeKernel(const compiler::Staged& program,
+KernelInfo DescribeKernel(const compiler::StagedGraph& program,
                           const Kernel& kernel) {
   const Graph& graph = program.graph;
   KernelInfo info;
@@ -36,7 +36,7 @@ KernelInfo DescribeKernel(const compiler::Staged& program,
   info.name = absl::StrCat(absl::StrJoin(kinds, "+"), " ",
                            ToString(graph[kernel.steps.back().node].shape));
   for (const int label : labels) info.labels.push_back(graph.labels[label]);
-  for (const Kernel::Binding& binding : kernel.bindings) {
+  for (const Slot& binding : kernel.slots) {
     for (const int tensor : binding.tensors)
       info.bytes += program.tensors[tensor].bytes();
   }

@@ -3,7 +3,7 @@
 #ifndef GLINFER_RUNTIME_DESCRIBE_H_
 #define GLINFER_RUNTIME_DESCRIBE_H_
 
-#include "compiler/search.h"
+#include "compiler/schedule/search.h"
 #include "runtime/executable.h"
 #include "runtime/pipeline.h"
 

@@ -33,14 +33,14 @@ absl::Status CheckIndex(int index, const std::vector<NodeId>& ends,
 }  // namespace
 
 struct Executable::State {
-  absl::StatusOr<compiler::Staged> Stage(Memory memory) const {
+  absl::StatusOr<compiler::StagedGraph> Stage(Memory memory) const {
     CompileOptions chosen = options;
     chosen.activations = memory;
     return compiler::MakeStages(graph, device->info(), chosen);
   }
 
   // Adopts the stored plan, which is legal, or else the cost model's.
-  absl::Status Load(compiler::Staged staged,
+  absl::Status Load(compiler::StagedGraph staged,
                     const std::optional<StoredPlan>& stored) {
     const auto compile = [&](const LoadedProgram::Shared& program) {
       ASSIGN_OR_RETURN(compiler::Plan plan,
@@ -118,7 +118,7 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(
   state->graph = std::move(graph);
   state->options = options;
   ASSIGN_OR_RETURN(
-      compiler::Staged staged,
+      compiler::StagedGraph staged,
       compiler::MakeStages(state->graph, state->device->info(), options));
   state->key =
       absl::StrCat(PlanKey(staged), options.activations ? " fixed" : "");
@@ -147,7 +147,7 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(
 
 absl::Status Executable::Supports(const Device& device, const Graph& graph,
                                   const CompileOptions& options) {
-  ASSIGN_OR_RETURN(const compiler::Staged staged,
+  ASSIGN_OR_RETURN(const compiler::StagedGraph staged,
                    compiler::MakeStages(graph, device.info(), options));
   return compiler::CheckSchedulable(staged);
 }
@@ -259,7 +259,7 @@ absl::StatusOr<TuneResult> Executable::Tune(
       const bool has_buffers =
           state.planned.program->activations == Memory::kBuffer;
       ASSIGN_OR_RETURN(
-          compiler::Staged staged,
+          compiler::StagedGraph staged,
           state.Stage(has_buffers ? Memory::kTexture : Memory::kBuffer));
       Planned other;
       ASSIGN_OR_RETURN(other.plan, GuessPlan(staged));

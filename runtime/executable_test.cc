@@ -70,7 +70,7 @@ class Oracle {
 };
 
 // Random cuts, each with a random one of the schedules that the tuner may try.
-compiler::Plan RandomPlan(const compiler::Staged& program,
+compiler::Plan RandomPlan(const compiler::StagedGraph& program,
                           std::minstd_rand& random) {
   compiler::Plan plan;
   for (int first = 0, end = static_cast<int>(program.stages.size());
@@ -87,7 +87,8 @@ compiler::Plan RandomPlan(const compiler::Staged& program,
 }
 
 // Runs one, and returns its kernels.
-std::vector<Kernel> CheckRandomPlan(Device& device, compiler::Staged staged,
+std::vector<Kernel> CheckRandomPlan(Device& device,
+                                    compiler::StagedGraph staged,
                                     std::minstd_rand& random, Oracle& oracle,
                                     double tolerance) {
   const auto program = Must(LoadedProgram::Create(device, std::move(staged)));
@@ -174,7 +175,7 @@ TEST(ExecutableTest, HalfProductsAreRightOnEveryScheduleEvenIfTheyOverflow) {
     const Graph graph = Must(std::move(g).Build());
     Oracle oracle(graph);
     // The least limits lead to the same plans on every device.
-    const compiler::Staged staged =
+    const compiler::StagedGraph staged =
         Must(compiler::MakeStages(graph, DeviceInfo(), options));
     for (int trial = 0; trial < 2 * Plans(); ++trial) {
       const Step last = CheckRandomPlan(*device, staged, random, oracle, 3e-3)
@@ -248,7 +249,7 @@ TEST(ExecutableTest, TuningKeepsResultsAndIsRemembered) {
 }
 
 TEST(ExecutableTest, ADamagedPlanIsRefusedOrLegal) {
-  const compiler::Staged program =
+  const compiler::StagedGraph program =
       Must(compiler::MakeStages(Make(Residuals), DeviceInfo(), {}));
   const std::string text =
       Serialize({Memory::kBuffer, 0, Must(GuessPlan(program))});

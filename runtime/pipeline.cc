@@ -7,14 +7,14 @@
 
 #include "common/parallel.h"
 #include "common/status_macros.h"
-#include "compiler/layout.h"
+#include "compiler/passes/layout.h"
 #include "runtime/transfer.h"
 #include "shaders/emit.h"
 
 namespace glinfer {
 
 absl::StatusOr<LoadedProgram::Shared> LoadedProgram::Create(
-    Device& device, compiler::Staged staged,
+    Device& device, compiler::StagedGraph staged,
     const std::function<absl::Status(const Shared&)>& meanwhile) {
   auto program = std::make_shared<LoadedProgram>(
       LoadedProgram{std::move(staged), nullptr});
@@ -87,7 +87,7 @@ absl::Status Pipeline::Allocate(Device& device) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<gl::BufferRange> Pipeline::Find(const Kernel::Binding& binding,
+absl::StatusOr<gl::BufferRange> Pipeline::Find(const Slot& binding,
                                                Ports& ports) const {
   const int index = binding.tensors[0];
   const Tensor& tensor = program_->tensors[index];
@@ -110,7 +110,7 @@ absl::Status Pipeline::Link(Ports& ports) {
     dispatch.buffers.clear();
     dispatch.images.clear();
     dispatch.samplers.clear();
-    for (const Kernel::Binding& binding : kernels_[order_[i]].bindings) {
+    for (const Slot& binding : kernels_[order_[i]].slots) {
       ASSIGN_OR_RETURN(const gl::BufferRange found, Find(binding, ports));
       const Tensor& tensor = program_->tensors[binding.tensors[0]];
       if (tensor.storage.memory == Memory::kBuffer) {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "compiler/memory.h"
-#include "compiler/stages.h"
+#include "compiler/passes/stages.h"
+#include "compiler/schedule/memory.h"
 #include "gl/dispatch.h"
 #include "runtime/device.h"
 #include "runtime/ports.h"
@@ -18,13 +18,13 @@
 namespace glinfer {
 
 // A program whose constants are on the GPU.
-struct LoadedProgram : compiler::Staged {
+struct LoadedProgram : compiler::StagedGraph {
   using Shared = std::shared_ptr<const LoadedProgram>;
 
   // Other threads pack the constants while this one calls `meanwhile`, which
   // may do all with the program but run it.
   static absl::StatusOr<Shared> Create(
-      Device& device, compiler::Staged staged,
+      Device& device, compiler::StagedGraph staged,
       const std::function<absl::Status(const Shared&)>& meanwhile = nullptr);
 
   gl::BufferRange weights() const {
@@ -58,8 +58,7 @@ class Pipeline {
   Pipeline() = default;
 
   absl::Status Allocate(Device& device);
-  absl::StatusOr<gl::BufferRange> Find(const Kernel::Binding& binding,
-                                       Ports& ports) const;
+  absl::StatusOr<gl::BufferRange> Find(const Slot& binding, Ports& ports) const;
 
   std::shared_ptr<const LoadedProgram> program_;
   std::vector<Kernel> kernels_;

@@ -30,7 +30,7 @@ std::optional<std::vector<Shape>> ParseLists(absl::string_view line) {
 
 }  // namespace
 
-std::string PlanKey(const compiler::Staged& program) {
+std::string PlanKey(const compiler::StagedGraph& program) {
   uint64_t hash = 0;
   for (const compiler::StageReads& stage : program.reads) {
     hash = MixHash(hash, stage.hash);

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "compiler/search.h"
+#include "compiler/schedule/search.h"
 
 namespace glinfer {
 
@@ -18,7 +18,7 @@ struct StoredPlan {
 };
 
 // Equal for programs that differ only in the values of their weights.
-std::string PlanKey(const compiler::Staged& program);
+std::string PlanKey(const compiler::StagedGraph& program);
 
 std::string Serialize(const StoredPlan& stored);
 // Checks only the form. compiler::MakeKernels checks the schedules.

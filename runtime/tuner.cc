@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "common/status_macros.h"
-#include "compiler/explorer.h"
+#include "compiler/schedule/explorer.h"
 #include "runtime/stopwatch.h"
 
 namespace glinfer {

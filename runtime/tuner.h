@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "compiler/search.h"
+#include "compiler/schedule/search.h"
 #include "runtime/executable.h"
 #include "runtime/pipeline.h"
 

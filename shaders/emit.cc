@@ -23,7 +23,7 @@ std::string Declare(const Kernel& kernel, const DeviceInfo& device,
   int images = 0;
   std::string text;
   for (size_t i = 0; i < arrays.size(); ++i) {
-    const bool writes = kernel.bindings[i].writes;
+    const bool writes = kernel.slots[i].writes;
     int& unit = arrays[i].storage.memory == Memory::kBuffer ? blocks
                 : writes                                    ? images
                                                             : samplers;
@@ -47,8 +47,8 @@ absl::StatusOr<std::string> Emit(const Program& program, const Kernel& kernel,
   Values values(program.graph, code);
   std::map<int, Array> targets;
   std::vector<Array> arrays;  // One of each binding.
-  for (size_t i = 0; i < kernel.bindings.size(); ++i) {
-    const Kernel::Binding& binding = kernel.bindings[i];
+  for (size_t i = 0; i < kernel.slots.size(); ++i) {
+    const Slot& binding = kernel.slots[i];
     const Tensor& first = program.tensors[binding.tensors[0]];
     const char* prefix = binding.writes                    ? "result"
                          : first.role == Tensor::kConstant ? "weights"

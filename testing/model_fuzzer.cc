@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "common/builder.h"
-#include "compiler/search.h"
-#include "compiler/stages.h"
+#include "compiler/passes/stages.h"
+#include "compiler/schedule/search.h"
 #include "ops/lower.h"
 #include "ops/model_file.h"
 #include "shaders/emit.h"

@@ -2,7 +2,7 @@
 
     sweep_schedules count MODEL... < timings | python tools/fit_cost_model.py
 
-Rewrites compiler/cost_terms.inc. Every fifth run of stages is kept out of a
+Rewrites compiler/cost/terms.inc. Every fifth run of stages is kept out of a
 first fit, whose error on them is the one to trust.
 """
 
@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
-TERMS = Path(__file__).resolve().parents[1] / "compiler/cost_terms.inc"
+TERMS = Path(__file__).resolve().parents[1] / "compiler/cost/terms.inc"
 ROW = re.compile(r"TERM\((\w+), (\w+), ([^)]+)\)")
 Floats = NDArray[np.float64]
 
@@ -43,7 +43,7 @@ class Timings:
         )
 
     def predict(self, weights: Floats, resources: list[str]) -> Floats:
-        """Follows StepCost in compiler/cost.cc."""
+        """Follows StepCost in compiler/cost/cost.cc."""
         busy = {name: self.counts @ (weights * (np.array(resources) == name)) for name in set(resources)}
         serial = busy.pop("kSerial")
         steps = serial + np.sqrt(sum(time**2 for time in busy.values()))

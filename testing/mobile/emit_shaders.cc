@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "common/status_macros.h"
-#include "compiler/search.h"
-#include "compiler/stages.h"
+#include "compiler/passes/stages.h"
+#include "compiler/schedule/search.h"
 #include "ops/lower.h"
 #include "ops/model_file.h"
 #include "runtime/options.h"
@@ -41,7 +41,7 @@ absl::Status Main(const char* path, const std::vector<std::string>& words) {
   const std::vector<uint8_t> bytes(std::istreambuf_iterator<char>(stream), {});
   ASSIGN_OR_RETURN(const ops::ModelFile file, ops::ReadModelFile(bytes));
   ASSIGN_OR_RETURN(const Graph graph, Lower(file));
-  ASSIGN_OR_RETURN(const compiler::Staged program,
+  ASSIGN_OR_RETURN(const compiler::StagedGraph program,
                    compiler::MakeStages(graph, device, options.compile));
   ASSIGN_OR_RETURN(const compiler::Plan plan, compiler::GuessPlan(program));
   const std::vector<Kernel> kernels =

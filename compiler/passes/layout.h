@@ -1,0 +1,35 @@
+// Chooses how each tensor lies in memory, and packs constants to match.
+
+#ifndef GLINFER_COMPILER_PASSES_LAYOUT_H_
+#define GLINFER_COMPILER_PASSES_LAYOUT_H_
+
+#include "common/device_info.h"
+#include "common/plan.h"
+#include "compiler/passes/reads.h"
+
+namespace glinfer::compiler {
+
+// An input or output: row-major, with no padding.
+Tensor LayOutPort(const Graph& graph, NodeId id, Tensor::Role role, int port,
+                  const Storage& storage);
+
+// Row-major, with each row in whole texels.
+Tensor LayOutActivation(const Graph& graph, NodeId id, DType element,
+                        Memory memory, const DeviceInfo& device);
+
+// Transposed so that `read`, in a stage whose root has `rank` axes, fetches
+// whole texels, and neighbouring threads fetch neighbouring ones.
+Tensor LayOutConstant(const Graph& graph, const Read& read, int rank,
+                      DType element);
+
+// Whether packing them repays starting threads.
+inline bool HasLargeConstants(const StagedGraph& staged) {
+  return staged.constant_bytes > (1 << 20);
+}
+
+// Writes the constants' buffer, of program.constant_bytes.
+void PackConstants(const StagedGraph& staged, char* buffer);
+
+}  // namespace glinfer::compiler
+
+#endif  // GLINFER_COMPILER_PASSES_LAYOUT_H_

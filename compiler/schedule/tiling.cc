@@ -1,0 +1,323 @@
+#include "compiler/schedule/tiling.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace glinfer::compiler {
+namespace {
+
+// The most terms that one turn of a loop may unroll.
+constexpr int64_t kMaxUnrolled = 512;
+
+Interval Whole(int size) { return {-1, 0, 0, size, true}; }
+
+// The least interval that covers both. An extent of 0 is none yet.
+Interval Union(const Interval& a, const Interval& b, int size) {
+  if (b.step < 0 ||
+      (a.extent > 0 && (a.tile_axis != b.tile_axis || a.step != b.step))) {
+    return Whole(size);
+  }
+  if (a.extent == 0) return b;
+  const int start = std::min(a.start, b.start);
+  const int end = std::max(a.start + a.extent, b.start + b.extent);
+  return {a.tile_axis, a.step, start, end - start, a.clipped};
+}
+
+// Rounds the last axis to texels, and cuts off what lies outside the value in
+// every tile. A copy keeps a thin rim, which spares its readers their tests.
+Interval TrimToValue(Interval axis, int size, bool is_last, bool keeps_rim) {
+  int end = axis.start + axis.extent;
+  if (is_last) {
+    if (axis.step % 4 != 0) return Whole(size);
+    axis.start = FloorDiv(axis.start, 4) * 4;
+    end = RoundUp(end, 4);
+  }
+  if (axis.tile_axis >= 0 && end - axis.start >= size) return Whole(size);
+  const bool overhangs = axis.start < 0 || end > size;
+  if (axis.tile_axis < 0 && overhangs &&
+      (is_last || !keeps_rim || end - axis.start > 2 * size)) {
+    axis.start =
+        std::clamp(axis.start, 0, is_last ? (size - 1) / 4 * 4 : size - 1);
+    end = std::clamp(end, axis.start + 1, size);
+    axis.clipped = true;
+  }
+  axis.extent = end - axis.start;
+  return axis;
+}
+
+// Whether the boxes of all tiles together hold every element of `shape`.
+bool Covers(const std::vector<Interval>& box, const Shape& shape,
+            const Shape& tiles) {
+  uint32_t used = 0;
+  for (size_t i = 0; i < box.size(); ++i) {
+    const Interval& axis = box[i];
+    int64_t end = axis.start + axis.extent;
+    if (axis.tile_axis >= 0) {
+      if (axis.extent < axis.step || (used >> axis.tile_axis & 1) != 0)
+        return false;
+      used |= 1U << axis.tile_axis;
+      end += int64_t{axis.step} * (tiles[axis.tile_axis] - 1);
+    }
+    if (axis.start > 0 || end < shape[i]) return false;
+  }
+  return true;
+}
+
+// The gaps between the values that `is_live` picks, in order.
+template <typename IsLive>
+std::vector<TiledKernel::Room> Gaps(const Kernel& kernel, int capacity,
+                                    const IsLive& is_live) {
+  std::vector<TiledKernel::Room> taken;
+  for (size_t i = 0; i < kernel.steps.size(); ++i) {
+    const Step& step = kernel.steps[i];
+    if (step.shared < 0 || !is_live(i)) continue;
+    taken.push_back(
+        {step.shared, static_cast<int>(Elements(step.SharedTexels()))});
+  }
+  std::sort(taken.begin(), taken.end(),
+            [](auto a, auto b) { return a.start < b.start; });
+  taken.push_back({capacity, 0});
+  int start = 0;
+  for (TiledKernel::Room& room : taken) {
+    const int end = room.start;
+    room = {std::exchange(start, end + room.size), 0};
+    room.size = end - room.start;
+  }
+  return taken;
+}
+
+TiledKernel::Room Largest(const std::vector<TiledKernel::Room>& rooms) {
+  return *std::max_element(rooms.begin(), rooms.end(),
+                           [](auto a, auto b) { return a.size < b.size; });
+}
+
+bool PlaceInSharedMemory(const Segment& segment, TiledKernel& tiled) {
+  const int capacity = segment.staged->device.max_shared_bytes / 16;
+  Kernel& kernel = tiled.kernel;
+  for (int i = 0; i < static_cast<int>(kernel.steps.size()); ++i) {
+    const auto is_live = [&](int j) {
+      return j == i || segment.members[j].last_reader >= i;
+    };
+    const auto outlives_reduce = [&](int j) {
+      const Segment::Member& member = segment.members[j];
+      return is_live(j) &&
+             (member.last_reader != i || member.read_by_last_epilogue);
+    };
+    Step& step = kernel.steps[i];
+    if (segment.members[i].last_reader >= 0) {
+      const int64_t size = Elements(step.SharedTexels());
+      for (const TiledKernel::Room& gap : Gaps(kernel, capacity, is_live)) {
+        if (step.shared < 0 && gap.size >= size) step.shared = gap.start;
+      }
+      if (step.shared < 0) return false;
+      kernel.shared_texels =
+          std::max(kernel.shared_texels, step.shared + static_cast<int>(size));
+    }
+    tiled.rooms.push_back({Largest(Gaps(kernel, capacity, is_live)),
+                           Largest(Gaps(kernel, capacity, outlives_reduce))});
+    if (Sorts(segment.staged->graph, step)) {
+      const TiledKernel::Room& room = tiled.rooms.back().free;
+      const int64_t size = 2 * Elements(step.SortedTexels());
+      if (size > room.size) return false;
+      step.sorting = room.start;
+      kernel.shared_texels =
+          std::max(kernel.shared_texels, room.start + static_cast<int>(size));
+    }
+  }
+  return true;
+}
+
+bool AllWithin(const Shape& values, const Shape& most) {
+  return std::equal(
+      values.begin(), values.end(), most.begin(), most.end(),
+      [](int value, int limit) { return value >= 1 && value <= limit; });
+}
+
+// Gives a step its threading, and returns how often one thread's loops turn.
+std::optional<int64_t> Thread(Step& step, const Threading& threading,
+                              const Shape& reduced,
+                              const TiledKernel::Rooms& rooms, Kernel& kernel) {
+  const Shape texels = step.Texels();
+  if (!AllWithin(threading.block, texels) ||
+      !AllWithin(threading.unroll, reduced) ||
+      Elements(threading.unroll) > kMaxUnrolled / Elements(threading.block)) {
+    return std::nullopt;
+  }
+  Shape turns = reduced;
+  for (size_t i = 0; i < turns.size(); ++i)
+    turns[i] = CeilDiv(turns[i], threading.unroll[i]);
+  if (!AllWithin(threading.split, turns)) return std::nullopt;
+  step.threading = threading;
+  const int64_t workers = Workers(texels, threading);
+  if (Elements(threading.split) > 1) {
+    const int64_t size = workers * Elements(threading.block);
+    if (workers > kernel.threads || size > rooms.after_reading.size)
+      return std::nullopt;
+    step.partials_overlap = size > rooms.free.size;
+    step.partials =
+        (step.partials_overlap ? rooms.after_reading : rooms.free).start;
+    kernel.shared_texels =
+        std::max(kernel.shared_texels, step.partials + static_cast<int>(size));
+  }
+  // Each loop also counts the test that ends it.
+  int64_t count = 1;
+  for (size_t i = turns.size(); i-- > 0;)
+    count = CeilDiv(turns[i], threading.split[i]) * count + 2;
+  return CeilDiv<int64_t>(workers, kernel.threads) * count +
+         int64_t{8} * kFoldRadix;
+}
+
+}  // namespace
+
+std::string ToString(const Schedule& schedule) {
+  const auto sizes = [](const Shape& shape) {
+    return absl::StrJoin(shape, "x");
+  };
+  std::string text = absl::StrCat("tile ", sizes(schedule.tile), ", ",
+                                  schedule.threads, " threads");
+  for (const Threading& step : schedule.steps) {
+    absl::StrAppend(&text, "; block ", sizes(step.block));
+    if (step.split.empty()) continue;
+    absl::StrAppend(&text, " split ", sizes(step.split), " unroll ",
+                    sizes(step.unroll));
+  }
+  return text;
+}
+
+Interval ReadInterval(const Reach& reach, const std::vector<Interval>& box) {
+  int64_t lo = reach.lo;
+  int64_t hi = reach.hi;
+  int64_t step = 0;
+  int tile_axis = -1;
+  bool is_even = !reach.is_clamped;
+  for (const auto& [axis, factor] : reach.factors) {
+    const Interval& own = box[axis];
+    lo += factor * own.start;
+    hi += factor * (own.start + own.extent - 1);
+    if (own.tile_axis < 0) continue;
+    is_even &= tile_axis < 0 || tile_axis == own.tile_axis;
+    tile_axis = own.tile_axis;
+    step += factor * own.step;
+  }
+  lo = FloorDiv(lo, reach.divisor) + reach.after_lo;
+  hi = FloorDiv(hi, reach.divisor) + reach.after_hi;
+  const auto extent = static_cast<int>(std::min(hi - lo + 1, kMaxLookup));
+  if (!is_even || step % reach.divisor != 0 ||
+      std::max({-lo, hi, step / reach.divisor}) > kMaxLookup / 4) {
+    return {-1, -1, 0, extent};
+  }
+  return {tile_axis, static_cast<int>(step / reach.divisor),
+          static_cast<int>(lo), extent};
+}
+
+bool InferBoxes(const Segment& segment, const Shape& tile, Kernel& kernel) {
+  const Graph& graph = segment.staged->graph;
+  kernel.steps.resize(segment.members.size());
+  kernel.tiles.clear();
+  for (size_t i = 0; i < kernel.steps.size(); ++i) {
+    const Segment::Member& member = segment.members[i];
+    Step& step = kernel.steps[i];
+    step.stage = member.stage;
+    step.node = member.node;
+    step.writes_tensor = member.writes_tensor;
+    step.box.assign(graph[member.node].rank(), {-1, 0, 0, 0});
+  }
+  const Shape& shape = segment.shape();
+  for (int i = 0; i < static_cast<int>(shape.size()); ++i) {
+    const int size =
+        i + 1 == static_cast<int>(shape.size()) ? tile[i] * 4 : tile[i];
+    kernel.tiles.push_back(CeilDiv(shape[i], size));
+    kernel.steps.back().box[i] =
+        size < shape[i] ? Interval{i, size, 0, size} : Whole(shape[i]);
+  }
+  for (size_t i = kernel.steps.size(); i-- > 0;) {
+    const Segment::Member& member = segment.members[i];
+    Step& step = kernel.steps[i];
+    const Shape& own = graph[step.node].shape;
+    for (size_t axis = 0; axis < own.size(); ++axis) {
+      if (member.last_reader < 0 && i + 1 < kernel.steps.size()) {
+        const int size = RoundUp(CeilDiv(own[axis], kernel.tiles[axis]),
+                                 axis + 1 == own.size() ? 4 : 1);
+        step.box[axis] = {static_cast<int>(axis), size, 0, size};
+      }
+      Interval& range = step.box[axis];
+      range = TrimToValue(range, own[axis], axis + 1 == own.size(),
+                          member.stage < 0);
+      // Later kernels may read the slices that this one does not.
+      if (step.writes_tensor && range.tile_axis < 0 && range.extent < own[axis])
+        range = Whole(own[axis]);
+    }
+    if (Sorts(graph, step)) {
+      if (i + 1 == kernel.steps.size() && kernel.tiles.back() > 1) return false;
+      step.box.back() = Whole(own.back());
+    }
+    if (step.writes_tensor && !Covers(step.box, own, kernel.tiles))
+      return false;
+    double bytes = 4;
+    for (const Interval& axis : step.box) bytes *= axis.extent;
+    if (member.last_reader >= 0 &&
+        bytes > segment.staged->device.max_shared_bytes)
+      return false;
+    for (size_t r = 0; r < member.sources.size(); ++r) {
+      if (member.sources[r] < 0) continue;
+      const Read& read = member.reads->reads[r];
+      Step& source = kernel.steps[member.sources[r]];
+      if (!source.halo && !source.box.empty()) source.halo = read.fill;
+      for (size_t axis = 0; axis < source.box.size(); ++axis) {
+        source.box[axis] =
+            Union(source.box[axis], ReadInterval(read.reach[axis], step.box),
+                  graph[source.node].shape[axis]);
+      }
+    }
+  }
+  return true;
+}
+
+std::optional<TiledKernel> Tile(const Segment& segment, const Shape& tile) {
+  TiledKernel tiled;
+  if (!InferBoxes(segment, tile, tiled.kernel) ||
+      !PlaceInSharedMemory(segment, tiled))
+    return std::nullopt;
+  return tiled;
+}
+
+int64_t Workers(const Shape& texels, const Threading& threading) {
+  int64_t workers = Elements(threading.split);
+  for (size_t i = 0; i < texels.size(); ++i)
+    workers *= CeilDiv(texels[i], threading.block[i]);
+  return workers;
+}
+
+std::optional<Kernel> Arrange(const Segment& segment,
+                              const Schedule& schedule) {
+  const DeviceInfo& device = segment.staged->device;
+  if (!AllWithin(schedule.tile, InTexels(segment.shape())) ||
+      !AllWithin({schedule.threads}, {device.max_threads}) ||
+      schedule.steps.size() != segment.members.size()) {
+    return std::nullopt;
+  }
+  std::optional<TiledKernel> tiled = Tile(segment, schedule.tile);
+  if (!tiled) return std::nullopt;
+  Kernel& kernel = tiled->kernel;
+  kernel.threads = schedule.threads;
+  kernel.slots = segment.slots;
+  int64_t iterations = 0;
+  for (size_t i = 0; i < kernel.steps.size(); ++i) {
+    const std::optional<int64_t> count =
+        Thread(kernel.steps[i], schedule.steps[i],
+               segment.members[i].reads->reduced, tiled->rooms[i], kernel);
+    if (!count) return std::nullopt;
+    iterations += *count;
+  }
+  // Half of the limit is left for the loops of scalar functions.
+  if (device.max_loop_iterations > 0 &&
+      iterations > device.max_loop_iterations / 2) {
+    return std::nullopt;
+  }
+  return std::move(kernel);
+}
+
+}  // namespace glinfer::compiler
