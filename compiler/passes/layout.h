@@ -5,7 +5,7 @@
 
 #include "common/device_info.h"
 #include "common/plan.h"
-#include "compiler/passes/reads.h"
+#include "compiler/passes/stages.h"
 
 namespace glinfer::compiler {
 
