@@ -122,6 +122,7 @@ absl::Status Bench(const Arguments& arguments) {
   report.Add("peak_gb_per_s", peaks.bytes_per_second / 1e9);
   report.Add("peak_gflop_per_s", peaks.flops_per_second / 1e9);
   report.Add("tuned_for_seconds", executable->Describe().tuned_seconds);
+  report.Add("form", ToString(executable->Describe().form));
   report.Add("start_up_ms", subject.start_up_milliseconds);
   report.Add("runs", int64_t(times.size()));
   report.Add("host_to_host_ms", Median(times));

@@ -168,6 +168,7 @@ void AddKernels(const Summary& summary, Report& report) {
     flops += kernel.flops;
   }
   report.Add("kernels", std::move(table));
+  report.Add("form", ToString(summary.form));
   report.Add("flops", flops);
   report.Add("weights_mb", summary.weight_bytes / 1e6);
   report.Add("activations_mb", summary.activation_bytes / 1e6);

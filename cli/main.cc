@@ -97,7 +97,8 @@ class CommandLine {
     for (const OptionInfo& info : ListOptions()) {
       const std::string key = info.key;
       // A command has no context to share, and tuning is a command.
-      if (info.scope != OptionInfo::kAll || key == "context" || key == "tune") {
+      if (info.scope != OptionInfo::kAll || key == "context" || key == "tune" ||
+          key == "guard") {
         continue;
       }
       app.add_option_function<std::string>(

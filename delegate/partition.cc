@@ -43,7 +43,8 @@ absl::Status Partition::Invoke(abi::Context& context) {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     outputs_[i] = context.tensors[part.outputs[i]].data;
   }
-  if (!wait_ && runner_->outputs_stay_on_gpu()) return runner_->Start(inputs_);
+  if (!wait_ && runner_->outputs_stay_on_gpu())
+    return runner_->Start(inputs_, /*defer_guard=*/true);
   return runner_->Run(inputs_, outputs_);
 }
 

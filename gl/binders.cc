@@ -9,6 +9,8 @@ namespace {
 
 GLenum BindingOf(GLenum target) {
   switch (target) {
+    case GL_ATOMIC_COUNTER_BUFFER:
+      return GL_ATOMIC_COUNTER_BUFFER_BINDING;
     case GL_PIXEL_PACK_BUFFER:
       return GL_PIXEL_PACK_BUFFER_BINDING;
     case GL_PIXEL_UNPACK_BUFFER:

@@ -19,7 +19,7 @@ class Binder {
   ~Binder() = default;
 };
 
-// `target` is a copy, pixel or shader storage target.
+// `target` is a copy, pixel, shader storage or atomic counter target.
 class BufferBinder : Binder {
  public:
   BufferBinder(uint32_t target, uint32_t buffer);

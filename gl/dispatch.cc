@@ -104,6 +104,10 @@ absl::Status Submit(Context& context, absl::Span<const Dispatch> dispatches) {
       if (i == 0 || dispatch.program != dispatches[i - 1].program) {
         glUseProgram(dispatch.program);
       }
+      if (dispatch.counter != 0 &&
+          (i == 0 || dispatch.counter != dispatches[i - 1].counter)) {
+        glBindBufferBase(GL_ATOMIC_COUNTER_BUFFER, 0, dispatch.counter);
+      }
       Bind(context, dispatch);
       glDispatchCompute(dispatch.groups[0], dispatch.groups[1],
                         dispatch.groups[2]);

@@ -23,6 +23,7 @@ struct Dispatch {
   std::vector<BufferRange> buffers;
   std::vector<ImageBinding> images;
   std::vector<SamplerBinding> samplers;
+  uint32_t counter = 0;  // The buffer for atomic counter 0, if there is one.
 
   // False lets it overlap the dispatches since the last barrier, which is right
   // only if it neither reads nor writes what they write, nor writes what they

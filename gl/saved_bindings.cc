@@ -1,27 +1,48 @@
 #include "gl/saved_bindings.h"
 
 namespace glinfer::gl {
+namespace {
+
+// The first three arguments name the queries for one kind of indexed binding.
+BufferRange BoundRange(GLenum binding, GLenum start, GLenum size,
+                       GLuint index) {
+  GLint id = 0;
+  GLint64 offset = 0;
+  GLint64 bytes = 0;
+  glGetIntegeri_v(binding, index, &id);
+  glGetInteger64i_v(start, index, &offset);
+  glGetInteger64i_v(size, index, &bytes);
+  return {static_cast<uint32_t>(id), offset, bytes};
+}
+
+void Restore(GLenum target, GLuint index, const BufferRange& range) {
+  if (range.id == 0 || range.bytes <= 0) {
+    glBindBufferBase(target, index, range.id);
+  } else {
+    glBindBufferRange(target, index, range.id, range.offset, range.bytes);
+  }
+}
+
+}  // namespace
 
 SavedBindings::SavedBindings(absl::Span<const Dispatch> dispatches) {
   for (const Dispatch& dispatch : dispatches) {
     while (buffers_.size() < dispatch.buffers.size()) {
-      SaveBuffer(buffers_.size());
+      buffers_.push_back(BoundRange(
+          GL_SHADER_STORAGE_BUFFER_BINDING, GL_SHADER_STORAGE_BUFFER_START,
+          GL_SHADER_STORAGE_BUFFER_SIZE, buffers_.size()));
+    }
+    if (dispatch.counter != 0 && !counters_) {
+      counters_.emplace(GL_ATOMIC_COUNTER_BUFFER, 0);
+      counter_ = BoundRange(GL_ATOMIC_COUNTER_BUFFER_BINDING,
+                            GL_ATOMIC_COUNTER_BUFFER_START,
+                            GL_ATOMIC_COUNTER_BUFFER_SIZE, 0);
     }
     while (images_.size() < dispatch.images.size()) SaveImage(images_.size());
     for (GLuint unit = 0; unit < dispatch.samplers.size(); ++unit) {
       SaveTexture(unit, TargetOf(dispatch.samplers[unit].kind));
     }
   }
-}
-
-void SavedBindings::SaveBuffer(GLuint index) {
-  GLint id = 0;
-  GLint64 offset = 0;
-  GLint64 bytes = 0;
-  glGetIntegeri_v(GL_SHADER_STORAGE_BUFFER_BINDING, index, &id);
-  glGetInteger64i_v(GL_SHADER_STORAGE_BUFFER_START, index, &offset);
-  glGetInteger64i_v(GL_SHADER_STORAGE_BUFFER_SIZE, index, &bytes);
-  buffers_.push_back({static_cast<uint32_t>(id), offset, bytes});
 }
 
 void SavedBindings::SaveImage(GLuint unit) {
@@ -47,14 +68,9 @@ void SavedBindings::SaveTexture(GLuint unit, GLenum target) {
 
 SavedBindings::~SavedBindings() {
   for (GLuint i = 0; i < buffers_.size(); ++i) {
-    const BufferRange& range = buffers_[i];
-    if (range.id == 0 || range.bytes <= 0) {
-      glBindBufferBase(GL_SHADER_STORAGE_BUFFER, i, range.id);
-    } else {
-      glBindBufferRange(GL_SHADER_STORAGE_BUFFER, i, range.id, range.offset,
-                        range.bytes);
-    }
+    Restore(GL_SHADER_STORAGE_BUFFER, i, buffers_[i]);
   }
+  if (counters_) Restore(GL_ATOMIC_COUNTER_BUFFER, 0, counter_);
   for (GLuint i = 0; i < images_.size(); ++i) {
     const Image& image = images_[i];
     glBindImageTexture(i, image.id, image.level, image.layered, image.layer,

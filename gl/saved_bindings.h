@@ -4,6 +4,7 @@
 #define GLINFER_GL_SAVED_BINDINGS_H_
 
 #include <cstdint>
+#include <optional>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
@@ -27,7 +28,6 @@ class SavedBindings : Binder {
     GLuint unit, target, id, sampler;
   };
 
-  void SaveBuffer(GLuint index);
   void SaveImage(GLuint unit);
   void SaveTexture(GLuint unit, GLenum target);
 
@@ -35,6 +35,8 @@ class SavedBindings : Binder {
   const GLenum active_texture_ = GetInteger(GL_ACTIVE_TEXTURE);
   const BufferBinder storage_{GL_SHADER_STORAGE_BUFFER, 0};
   absl::InlinedVector<BufferRange, 16> buffers_;
+  std::optional<BufferBinder> counters_;
+  BufferRange counter_;  // Only with `counters_`.
   absl::InlinedVector<Image, 8> images_;
   absl::InlinedVector<Texture, 16> textures_;
 };

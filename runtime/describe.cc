@@ -46,6 +46,12 @@ KernelInfo DescribeKernel(const compiler::StagedGraph& program,
 
 }  // namespace
 
+const char* ToString(Form form) {
+  return form == Form::kPlain  ? "plain"
+         : form == Form::kFast ? "fast, with a guard on its range"
+                               : "plain, since a value was out of range";
+}
+
 Summary Summarize(const Pipeline& pipeline, const compiler::Plan& plan) {
   Summary summary;
   for (const int index : pipeline.order()) {

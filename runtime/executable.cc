@@ -50,6 +50,60 @@ struct Executable::State {
     return LoadedProgram::Create(*device, std::move(staged), compile).status();
   }
 
+  // Compiles `graph` as `options` say.
+  absl::Status Build() {
+    ASSIGN_OR_RETURN(compiler::StagedGraph staged,
+                     compiler::MakeStages(graph, device->info(), options));
+    key = absl::StrCat(PlanKey(staged), options.activations ? " fixed" : "");
+    const std::optional<std::string> text = device->cache().Get(key);
+    std::optional<StoredPlan> stored =
+        text ? ParseStoredPlan(*text) : std::nullopt;
+    if (stored && !options.activations &&
+        stored->activations != staged.activations) {
+      ASSIGN_OR_RETURN(staged, Stage(stored->activations));
+    }
+    if (stored && !MakeKernels(staged, stored->plan)) stored.reset();
+    RETURN_IF_ERROR(Load(std::move(staged), stored));
+    tuned_seconds = stored ? stored->tuned_seconds : 0;
+    if (!stored && planned.program->stages.size() >= kStagesWorthStoring)
+      StorePlan();
+    return absl::OkStatus();
+  }
+
+  // Changes to the plain form if a finished run has raised the guard's flag.
+  // Returns whether it did.
+  absl::StatusOr<bool> HeedGuard() {
+    if (!planned.program->is_guarded) return false;
+    ASSIGN_OR_RETURN(const bool is_raised, ports->guard->IsRaised());
+    if (!is_raised) return false;
+    options.fast_forms = false;
+    const Planned fast = planned;
+    const absl::Status status = Build();
+    if (!status.ok()) planned = fast;
+    RETURN_IF_ERROR(status);
+    plain_form_took_over = true;
+    return true;
+  }
+
+  // Waits for a guarded run that nobody has looked at, and queues it again in
+  // the plain form if it needs that. Returns whether it did.
+  absl::StatusOr<bool> RepeatIfOutOfRange() {
+    if (!std::exchange(is_unconfirmed, false)) return false;
+    if (device->context().busy()) RETURN_IF_ERROR(device->context().Finish());
+    ASSIGN_OR_RETURN(const bool repeats, HeedGuard());
+    if (!repeats) return false;
+    ASSIGN_OR_RETURN(const auto dispatches, Dispatches());
+    RETURN_IF_ERROR(gl::Submit(device->context(), dispatches));
+    return true;
+  }
+
+  absl::Status Bind(int port, uint32_t id, size_t offset) {
+    if (!defers_guard) RETURN_IF_ERROR(RepeatIfOutOfRange().status());
+    is_unconfirmed = false;
+    is_linked = false;
+    return ports->Bind(port, id, static_cast<int64_t>(offset));
+  }
+
   absl::Status Adopt(Planned chosen) {
     ASSIGN_OR_RETURN(Pipeline made,
                      MakePipeline(*device, chosen, Device::Disk::kUse));
@@ -108,6 +162,9 @@ struct Executable::State {
   std::unique_ptr<Ports> ports;
   std::unique_ptr<Pipeline> pipeline;
   bool is_linked = false;
+  bool is_unconfirmed = false;  // The last run may have raised the flag.
+  bool defers_guard = false;    // In the last run.
+  bool plain_form_took_over = false;
 };
 
 absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(
@@ -117,27 +174,12 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(
   state->device = std::move(device);
   state->graph = std::move(graph);
   state->options = options;
-  ASSIGN_OR_RETURN(
-      compiler::StagedGraph staged,
-      compiler::MakeStages(state->graph, state->device->info(), options));
-  state->key =
-      absl::StrCat(PlanKey(staged), options.activations ? " fixed" : "");
-  const std::optional<std::string> text =
-      state->device->cache().Get(state->key);
-  std::optional<StoredPlan> stored =
-      text ? ParseStoredPlan(*text) : std::nullopt;
-  if (stored && !options.activations &&
-      stored->activations != staged.activations) {
-    ASSIGN_OR_RETURN(staged, state->Stage(stored->activations));
-  }
-  if (stored && !MakeKernels(staged, stored->plan)) stored.reset();
-  RETURN_IF_ERROR(state->Load(std::move(staged), stored));
+  RETURN_IF_ERROR(state->Build());
   state->ports =
       std::make_unique<Ports>(*state->device, *state->planned.program);
-  if (stored) {
-    state->tuned_seconds = stored->tuned_seconds;
-  } else if (state->planned.program->stages.size() >= kStagesWorthStoring) {
-    state->StorePlan();
+  if (state->planned.program->is_guarded) {
+    ASSIGN_OR_RETURN(state->ports->guard,
+                     GuardFlag::Create(state->device->context()));
   }
   const bool tunes = options.tune_seconds > state->tuned_seconds + 1e-3;
   std::unique_ptr<Executable> executable(new Executable(std::move(state)));
@@ -160,15 +202,12 @@ const Graph& Executable::graph() const { return state_->graph; }
 
 absl::Status Executable::BindInput(int index, uint32_t id, size_t offset) {
   RETURN_IF_ERROR(CheckIndex(index, graph().inputs, "input"));
-  state_->is_linked = false;
-  return state_->ports->Bind(index, id, static_cast<int64_t>(offset));
+  return state_->Bind(index, id, offset);
 }
 
 absl::Status Executable::BindOutput(int index, uint32_t id, size_t offset) {
   RETURN_IF_ERROR(CheckIndex(index, graph().outputs, "output"));
-  state_->is_linked = false;
-  return state_->ports->Bind(state_->OutputPort(index), id,
-                             static_cast<int64_t>(offset));
+  return state_->Bind(state_->OutputPort(index), id, offset);
 }
 
 absl::Status Executable::Run(absl::Span<const void* const> inputs,
@@ -179,18 +218,25 @@ absl::Status Executable::Run(absl::Span<const void* const> inputs,
   });
 }
 
-absl::Status Executable::Start(absl::Span<const void* const> inputs) {
+absl::Status Executable::Start(absl::Span<const void* const> inputs,
+                               bool defer_guard) {
   gl::Context& context = state_->device->context();
   return context.Run([&] {
     RETURN_IF_ERROR(Submit(inputs));
+    state_->defers_guard = defer_guard;
+    if (!defer_guard && state_->ports->has_bindings())
+      RETURN_IF_ERROR(state_->RepeatIfOutOfRange().status());
     return context.Flush();
   });
 }
 
 absl::Status Executable::Submit(absl::Span<const void* const> inputs) {
   RETURN_IF_ERROR(CheckCount(inputs.size(), graph().inputs.size(), "inputs"));
+  if (std::exchange(state_->defers_guard, false))
+    RETURN_IF_ERROR(state_->HeedGuard().status());
   ASSIGN_OR_RETURN(const auto dispatches, state_->Dispatches());
   RETURN_IF_ERROR(state_->ports->Upload(inputs));
+  state_->is_unconfirmed = state_->planned.program->is_guarded;
   return gl::Submit(state_->device->context(), dispatches);
 }
 
@@ -198,6 +244,8 @@ absl::Status Executable::Wait(absl::Span<void* const> outputs) {
   RETURN_IF_ERROR(
       CheckCount(outputs.size(), graph().outputs.size(), "outputs"));
   RETURN_IF_ERROR(state_->ports->Download(outputs));
+  ASSIGN_OR_RETURN(const bool repeats, state_->RepeatIfOutOfRange());
+  if (repeats) RETURN_IF_ERROR(state_->ports->Download(outputs));
   for (size_t i = 0; i < graph().checks.size(); ++i) {
     ASSIGN_OR_RETURN(
         const uint8_t* failed,
@@ -226,6 +274,8 @@ absl::StatusOr<absl::Span<const char>> Executable::LendOutput(int index) {
 Summary Executable::Describe() const {
   Summary summary = Summarize(*state_->pipeline, state_->planned.plan);
   summary.tuned_seconds = state_->tuned_seconds;
+  if (state_->planned.program->is_guarded) summary.form = Form::kFast;
+  if (state_->plain_form_took_over) summary.form = Form::kPlainTookOver;
   return summary;
 }
 

@@ -30,12 +30,23 @@ struct KernelInfo {
   int64_t flops = 0;
 };
 
+// fp16 and Winograd layers are fast forms, which hold only within a range.
+enum class Form : uint8_t {
+  kPlain,          // The kernels need no guard.
+  kFast,           // Some kernels watch for values out of their range.
+  kPlainTookOver,  // They met one, and fp32 with no Winograd replaced them.
+};
+
+// Says it in a few words.
+const char* ToString(Form form);
+
 struct Summary {
   std::vector<KernelInfo> kernels;  // In the order in which they run.
   int64_t weight_bytes = 0;
   int64_t activation_bytes = 0;
   int64_t live_bytes = 0;  // The most activation bytes that are alive at once.
   double tuned_seconds = 0;  // The budget behind the schedules; 0 if untuned.
+  Form form = Form::kPlain;
 };
 
 // Seconds for one GPU-resident run, before and after tuning.
@@ -77,7 +88,10 @@ class Executable {
 
   // The two halves of Run. Start copies the inputs and submits the work. Wait
   // copies the outputs, and reports a failed check of the graph.
-  absl::Status Start(absl::Span<const void* const> inputs);
+  // Where a run may have to be repeated in the plain form, and uses GL objects
+  // that could change by then, Start waits to see, unless `defer_guard`.
+  absl::Status Start(absl::Span<const void* const> inputs,
+                     bool defer_guard = false);
   absl::Status Wait(absl::Span<void* const> outputs);
 
   // Host memory that saves a copy: write an input before a run, and read an

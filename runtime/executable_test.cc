@@ -2,6 +2,9 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <iomanip>
 #include <set>
 
 #include "common/evaluate.h"
@@ -246,6 +249,21 @@ TEST(ExecutableTest, TuningKeepsResultsAndIsRemembered) {
   Oracle oracle(again->graph());
   ASSERT_OK(again->Run(oracle.inputs, oracle.outputs));
   EXPECT_LT(oracle.Distance(), 1e-5);
+}
+
+TEST(ExecutableTest, PlansAreKeyedByTheCompilersSources) {
+  // The test's data are the hash, and the files that went into it.
+  std::string hash;
+  std::ifstream("runtime/compiler_hash.inc") >> std::quoted(hash);
+  ASSERT_THAT(hash, testing::SizeIs(32));
+  EXPECT_THAT(
+      PlanKey(Must(compiler::MakeStages(Make(Heads), DeviceInfo(), {}))),
+      testing::HasSubstr(hash));
+  std::set<std::string> hashed;
+  for (const auto& file : std::filesystem::recursive_directory_iterator("."))
+    hashed.insert(file.path().filename());
+  EXPECT_THAT(hashed, testing::IsSupersetOf({"terms.inc", "search.cc",
+                                             "emit.cc", "index.cc"}));
 }
 
 TEST(ExecutableTest, ADamagedPlanIsRefusedOrLegal) {

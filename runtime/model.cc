@@ -29,6 +29,7 @@ struct Model::Source {
   ops::Bytes bytes;
   ops::ModelFile file;
   CompileOptions options;
+  bool defer_guard = false;
   std::shared_ptr<Device> device;
 };
 
@@ -171,6 +172,7 @@ absl::StatusOr<Model> Model::Open(std::shared_ptr<const void> memory,
   source->memory = std::move(memory);
   ASSIGN_OR_RETURN(source->file, ops::ReadModelFile(source->bytes));
   source->options = options.compile;
+  source->defer_guard = options.defer_guard;
   source->device = std::move(device);
   if (!source->device) {
     ASSIGN_OR_RETURN(source->device, Device::Create(options.device));
@@ -252,7 +254,10 @@ absl::Status Model::Run(absl::Span<const void* const> inputs,
 
 absl::Status Model::Start(absl::Span<const void* const> inputs) {
   RETURN_IF_ERROR(CheckCount("input", inputs.size(), state_->inputs));
-  return state_->Step([&] { return state_->runner.Start(inputs); });
+  // Variables would carry one wrong run into all that follow.
+  const bool defers =
+      state_->source->defer_guard && state_->runner.part().variables == 0;
+  return state_->Step([&] { return state_->runner.Start(inputs, defers); });
 }
 
 absl::Status Model::Wait(absl::Span<void* const> outputs) {

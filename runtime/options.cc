@@ -99,6 +99,11 @@ constexpr Row kRows[] = {
        return value.Picks(options.device.context,
                           {Mode::kOwn, Mode::kCurrent, Mode::kShared});
      }},
+    {{"guard", "wait|defer", OptionInfo::kAll,
+      "With defer, Start never waits to see whether a run must be repeated"},
+     [](const Given& value, Options& options) {
+       return value.Picks(options.defer_guard, {false, true});
+     }},
 
     {{"strict", "0|1", OptionInfo::kDelegate,
       "Makes it an error for any node to stay on the CPU"},

@@ -28,6 +28,10 @@ struct Options {
   DeviceOptions device;
   CompileOptions compile;
   DelegateOptions delegate;
+  // Lets Model::Start return before it knows whether a value was out of the
+  // range of fp16 or of a Winograd layer. Such a run's results are wrong unless
+  // Wait follows it. The plain form takes over once the run has finished.
+  bool defer_guard = false;
 };
 
 // Reads words of the form "key=value". A later one overrides an earlier one of

@@ -105,8 +105,13 @@ absl::StatusOr<gl::BufferRange> Pipeline::Find(const Slot& binding,
 }
 
 absl::Status Pipeline::Link(Ports& ports) {
+  RETURN_IF_ERROR(ports.CheckDisjoint());
+  if (program_->is_guarded && !ports.guard) {
+    ASSIGN_OR_RETURN(ports.guard, GuardFlag::CreateOnGpu(ports.context()));
+  }
   for (size_t i = 0; i < order_.size(); ++i) {
     gl::Dispatch& dispatch = dispatches_[i];
+    dispatch.counter = program_->is_guarded ? ports.guard->id() : 0;
     dispatch.buffers.clear();
     dispatch.images.clear();
     dispatch.samplers.clear();

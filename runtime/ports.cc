@@ -1,5 +1,6 @@
 #include "runtime/ports.h"
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 
@@ -37,10 +38,39 @@ Ports::Ports(Device& device, const Program& program)
   }
 }
 
+std::string Ports::NameOf(int port) const {
+  return absl::StrCat(port < inputs_ ? "input " : "output ",
+                      ports_[port].tensor.port);
+}
+
 absl::Status Ports::Refuse(int port, absl::string_view why) const {
-  return absl::InvalidArgumentError(
-      absl::StrCat(port < inputs_ ? "input " : "output ",
-                   ports_[port].tensor.port, ": ", why));
+  return absl::InvalidArgumentError(absl::StrCat(NameOf(port), ": ", why));
+}
+
+bool Ports::has_bindings() const {
+  return absl::c_any_of(ports_, [](const Port& port) { return port.bound; });
+}
+
+absl::Status Ports::CheckDisjoint() const {
+  const auto is_buffer = [&](int port) {
+    return ports_[port].tensor.storage.memory == Memory::kBuffer;
+  };
+  for (int output = inputs_; output < size(); ++output) {
+    const std::optional<gl::BufferRange>& a = ports_[output].bound;
+    for (int other = 0; a && other < output; ++other) {
+      const std::optional<gl::BufferRange>& b = ports_[other].bound;
+      if (!b || a->id != b->id || is_buffer(other) != is_buffer(output))
+        continue;
+      if (is_buffer(output) && (a->offset >= b->offset + b->bytes ||
+                                b->offset >= a->offset + a->bytes))
+        continue;
+      return absl::InvalidArgumentError(
+          absl::StrCat(NameOf(other), " and ", NameOf(output), " overlap in ",
+                       is_buffer(output) ? "buffer " : "texture ", a->id,
+                       "; an output needs memory of its own"));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Ports::Bind(int port, uint32_t id, int64_t offset) {

@@ -14,6 +14,7 @@
 #include "common/plan.h"
 #include "gl/texture.h"
 #include "runtime/device.h"
+#include "runtime/guard_flag.h"
 #include "runtime/transfer.h"
 
 namespace glinfer {
@@ -27,6 +28,7 @@ class Ports {
  public:
   Ports(Device& device, const Program& program);
 
+  gl::Context& context() const { return device_.context(); }
   int inputs() const { return inputs_; }
   int size() const { return static_cast<int>(ports_.size()); }
   // The bytes of a port's elements on the host.
@@ -38,6 +40,13 @@ class Ports {
   // now if it is the first time. Only `id` has a meaning for a texture.
   absl::StatusOr<gl::BufferRange> Find(int port);
   absl::StatusOr<uint8_t*> Lend(int port);
+
+  bool has_bindings() const;
+  // Fails if an output is bound to memory that another port is bound to.
+  absl::Status CheckDisjoint() const;
+
+  // What guarded kernels raise. Linking makes one if there is none.
+  std::optional<GuardFlag> guard;
 
   // A null or missing pointer stands for the lent memory. Download waits.
   absl::Status Upload(absl::Span<const void* const> from);
@@ -53,6 +62,7 @@ class Ports {
     std::shared_ptr<const gl::GlTexture> texture;
   };
 
+  std::string NameOf(int port) const;
   absl::Status Refuse(int port, absl::string_view why) const;
 
   Device& device_;

@@ -207,9 +207,10 @@ absl::Status Runner::Run(absl::Span<const void* const> inputs,
   return bound_->Run(sources_, targets_);
 }
 
-absl::Status Runner::Start(absl::Span<const void* const> inputs) {
+absl::Status Runner::Start(absl::Span<const void* const> inputs,
+                           bool defer_guard) {
   RETURN_IF_ERROR(TakeInputs(inputs));
-  RETURN_IF_ERROR(bound_->Start(sources_));
+  RETURN_IF_ERROR(bound_->Start(sources_, defer_guard));
   running_ = true;
   return absl::OkStatus();
 }

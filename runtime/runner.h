@@ -52,7 +52,8 @@ class Runner {
   // for tensors that are bound are ignored.
   absl::Status Run(absl::Span<const void* const> inputs,
                    absl::Span<void* const> outputs);
-  absl::Status Start(absl::Span<const void* const> inputs);
+  absl::Status Start(absl::Span<const void* const> inputs,
+                     bool defer_guard = false);
   absl::Status Wait(absl::Span<void* const> outputs);
   // Whether a run has started and has not been waited for.
   bool running() const { return running_; }

@@ -15,6 +15,10 @@
 namespace glinfer {
 namespace {
 
+constexpr char kCompilerHash[] =
+#include "runtime/compiler_hash.inc"
+    ;
+
 std::optional<std::vector<Shape>> ParseLists(absl::string_view line) {
   std::vector<Shape> lists;
   for (const absl::string_view list : absl::StrSplit(line, ';')) {
@@ -37,7 +41,7 @@ std::string PlanKey(const compiler::StagedGraph& program) {
     for (const compiler::Read& read : stage.reads)
       hash = MixHash(hash, read.tensor);
   }
-  return absl::StrCat("plan ", hash);
+  return absl::StrCat("plan ", kCompilerHash, " ", hash);
 }
 
 std::string Serialize(const StoredPlan& stored) {

@@ -17,7 +17,8 @@ struct StoredPlan {
   compiler::Plan plan;
 };
 
-// Equal for programs that differ only in the values of their weights.
+// Equal for programs that differ only in the values of their weights, in
+// builds whose compilers have the same sources.
 std::string PlanKey(const compiler::StagedGraph& program);
 
 std::string Serialize(const StoredPlan& stored);

@@ -1,0 +1,157 @@
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "gl/api.h"
+#include "gl/test_util.h"
+#include "runtime/device.h"
+#include "runtime/executable.h"
+#include "testing/sample_graphs.h"
+
+namespace glinfer {
+namespace {
+
+using gl::Must;
+using Floats = std::vector<float>;
+
+constexpr int kInputs = 2 * 31 * 24 * 62;
+constexpr int kOutputs = 2 * 31 * 24 * 61;
+
+// Runs a Winograd layer, with and without a persistent mapping.
+class GuardTest : public gl::LeakCheckedTest,
+                  public testing::WithParamInterface<gl::Limits> {
+ protected:
+  GuardTest() {
+    const std::vector<double> noise = Noise(kFloat, kInputs);
+    tame_.assign(noise.begin(), noise.end());
+    wild_ = tame_;
+    wild_[kInputs / 3] = 1e30F;
+    EXPECT_OK(
+        Compile(/*fast_forms=*/false)->Run({wild_.data()}, {expected_.data()}));
+  }
+
+  std::shared_ptr<Device> Open(gl::ContextMode mode) {
+    return Must(Device::Create({{mode, "", GetParam()}, ""}));
+  }
+
+  std::unique_ptr<Executable> Compile(bool fast_forms = true) {
+    CompileOptions options;
+    options.fast_forms = fast_forms;
+    return Must(Executable::Compile(device_, Make(WideConvolution), options));
+  }
+
+  gl::GlBuffer NewBuffer(const Floats& values) {
+    return Must(gl::GlBuffer::Create(device_->context(), 4 * values.size(),
+                                     values.data()));
+  }
+
+  static Floats Contents(const gl::GlBuffer& buffer) {
+    Floats values(buffer.bytes() / 4);
+    EXPECT_OK(buffer.Read(values.data(), buffer.bytes()));
+    return values;
+  }
+
+  void SetUp() override {
+    if (Compile()->Describe().form != Form::kFast)
+      GTEST_SKIP() << "the layer is too small for Winograd on this GPU";
+  }
+
+  std::shared_ptr<Device> device_ = Open(gl::ContextMode::kOwn);
+  Floats tame_;
+  Floats wild_;                         // One value is out of range.
+  Floats expected_ = Floats(kOutputs);  // From `wild_`.
+  Floats output_ = Floats(kOutputs);
+};
+
+TEST_P(GuardTest, ARunOutOfRangeRepeatsInLentMemoryAndStaysPlain) {
+  const auto layer = Compile();
+  const absl::Span<char> input = Must(layer->LendInput(0));
+  const auto* output =
+      reinterpret_cast<const float*>(Must(layer->LendOutput(0)).data());
+  ASSERT_OK(layer->Run({tame_.data()}, {}));
+  EXPECT_EQ(layer->Describe().form, Form::kFast);
+
+  std::copy(wild_.begin(), wild_.end(), reinterpret_cast<float*>(input.data()));
+  ASSERT_OK(layer->Start({}));
+  ASSERT_OK(layer->Wait({}));
+  EXPECT_TRUE(Floats(output, output + kOutputs) == expected_);
+  EXPECT_EQ(Must(layer->LendInput(0)).data(), input.data());
+
+  spy_.compiles = 0;
+  ASSERT_OK(layer->Run({tame_.data()}, {}));
+  EXPECT_EQ(layer->Describe().form, Form::kPlainTookOver);
+  EXPECT_EQ(spy_.compiles, 0);
+}
+
+TEST_P(GuardTest, ABoundOutputIsRightWithNoWait) {
+  const auto layer = Compile();
+  const gl::GlBuffer output = NewBuffer(output_);
+  ASSERT_OK(layer->BindOutput(0, output.id()));
+  ASSERT_OK(layer->Start({wild_.data()}));
+  EXPECT_TRUE(Contents(output) == expected_);
+}
+
+TEST_P(GuardTest, AnInputMayBeRewrittenOrReboundBeforeTheWait) {
+  for (const bool starts_bound : {true, false}) {
+    const auto layer = Compile();
+    const gl::GlBuffer input = NewBuffer(wild_);
+    ASSERT_OK(layer->BindInput(0, starts_bound ? input.id() : 0));
+    ASSERT_OK(layer->Start({wild_.data()}));
+    ASSERT_OK(input.Write(tame_.data(), input.bytes()));
+    ASSERT_OK(layer->BindInput(0, input.id()));
+    ASSERT_OK(layer->Wait({output_.data()}));
+    EXPECT_TRUE(output_ == expected_);
+  }
+}
+
+TEST_P(GuardTest, ADeferredGuardIsHeededByTheNextRun) {
+  const auto layer = Compile();
+  const gl::GlBuffer output = NewBuffer(output_);
+  ASSERT_OK(layer->BindOutput(0, output.id()));
+  ASSERT_OK(layer->Start({wild_.data()}, /*defer_guard=*/true));
+  EXPECT_EQ(layer->Describe().form, Form::kFast);
+  ASSERT_OK(device_->context().Finish());
+  ASSERT_OK(layer->Start({wild_.data()}, /*defer_guard=*/true));
+  EXPECT_TRUE(Contents(output) == expected_);
+}
+
+TEST_P(GuardTest, TimersAndTheTunerDoNotTripIt) {
+  const auto layer = Compile();
+  const absl::Span<char> input = Must(layer->LendInput(0));
+  std::copy(wild_.begin(), wild_.end(), reinterpret_cast<float*>(input.data()));
+  ASSERT_OK(layer->TimeResident(1).status());
+  ASSERT_OK(layer->Profile(1).status());
+  ASSERT_OK(layer->Tune(0.01).status());
+  ASSERT_OK(layer->Run({tame_.data()}, {}));
+  EXPECT_EQ(layer->Describe().form, Form::kFast);
+}
+
+TEST_P(GuardTest, TheCallersAtomicCounterIsPutBack) {
+  const std::shared_ptr<Device> caller = device_;
+  const gl::GlBuffer indexed = NewBuffer(Floats(8));
+  const gl::GlBuffer generic = NewBuffer(Floats(8));
+  ASSERT_OK(caller->context().Run([&] {
+    glBindBufferRange(GL_ATOMIC_COUNTER_BUFFER, 0, indexed.id(), 4, 8);
+    glBindBuffer(GL_ATOMIC_COUNTER_BUFFER, generic.id());
+    device_ = Open(gl::ContextMode::kCurrent);
+    EXPECT_OK(Compile()->Run({wild_.data()}, {output_.data()}));
+    device_ = caller;
+    GLint id = 0;
+    GLint64 start = 0;
+    glGetIntegeri_v(GL_ATOMIC_COUNTER_BUFFER_BINDING, 0, &id);
+    glGetInteger64i_v(GL_ATOMIC_COUNTER_BUFFER_START, 0, &start);
+    EXPECT_EQ(id, indexed.id());
+    EXPECT_EQ(start, 4);
+    EXPECT_EQ(gl::GetInteger(GL_ATOMIC_COUNTER_BUFFER_BINDING), generic.id());
+    return absl::OkStatus();
+  }));
+  EXPECT_TRUE(output_ == expected_);
+  EXPECT_THAT(Contents(indexed), testing::Each(0));
+}
+
+INSTANTIATE_TEST_SUITE_P(Limits, GuardTest,
+                         testing::Values(gl::Limits::kDevice,
+                                         gl::Limits::kEs31));
+
+}  // namespace
+}  // namespace glinfer
