@@ -1,6 +1,7 @@
 // glinfer bench and glinfer tune.
 
 #include <algorithm>
+#include <numeric>
 
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
@@ -31,6 +32,7 @@ struct Subject {
     const absl::Time start = absl::Now();
     ASSIGN_OR_RETURN(Model model, OpenModel(arguments));
     NoteSlowDevice(model);
+    NoteOpenSizes(model);
     ASSIGN_OR_RETURN(const auto infos, model.outputs());
     Buffers outputs = AllocateOutputs(infos);
     Buffers inputs = RandomInputs(model);
@@ -57,19 +59,24 @@ struct Subject {
 };
 
 // Gives the table of kernels, and writes them end to end as a trace in Chrome's
-// format, which Perfetto opens.
+// format, which Perfetto opens. Kernels are timed alone, where they cannot
+// overlap and find no weights in a cache. If those times add up to more than
+// `run_seconds`, each kernel gets its share of the run.
 absl::StatusOr<Table> ProfileKernels(Executable& executable, int runs,
-                                     const Peaks& peaks,
-                                     const std::string& trace_path) {
+                                     double run_seconds, const Peaks& peaks,
+                                     const Arguments& arguments) {
   ASSIGN_OR_RETURN(const std::vector<double> times, executable.Profile(runs));
   const std::vector<KernelInfo> kernels = executable.Describe().kernels;
-  Table table{{"index", "time_us", "moved_mb", "gb_per_s", "gflop_per_s",
-               "limit_percent", "kernel", "ops"}};
+  const double share = std::min(
+      1.0, run_seconds / std::accumulate(times.begin(), times.end(), 0.0));
+  Table table{{"index", "time_us", "alone_us", "moved_mb", "gb_per_s",
+               "gflop_per_s", "limit_percent", "kernel", "ops"}};
   Table events{{"name", "cat", "ph", "pid", "tid", "ts", "dur", "args"}};
   double elapsed = 0;
   for (size_t i = 0; i < kernels.size(); ++i) {
     const KernelInfo& kernel = kernels[i];
     const double seconds = times[i];
+    const double in_run = share * seconds;
     const double gb_per_s = kernel.bytes / seconds / 1e9;
     const double gflop_per_s = kernel.flops / seconds / 1e9;
     const double floor = peaks.dispatch_seconds +
@@ -77,21 +84,22 @@ absl::StatusOr<Table> ProfileKernels(Executable& executable, int runs,
                                   kernel.flops / peaks.flops_per_second);
     const double limit_percent = 100 * floor / seconds;
     const std::string ops = absl::StrJoin(kernel.labels, ", ");
-    table.rows.push_back({int64_t(i), 1e6 * seconds, kernel.bytes / 1e6,
-                          gb_per_s, gflop_per_s, limit_percent, kernel.name,
-                          ops});
+    table.rows.push_back({int64_t(i), 1e6 * in_run, 1e6 * seconds,
+                          kernel.bytes / 1e6, gb_per_s, gflop_per_s,
+                          limit_percent, kernel.name, ops});
     events.rows.push_back({kernel.name, ops, "X", int64_t{1}, int64_t{1},
-                           1e6 * elapsed, 1e6 * seconds,
+                           1e6 * elapsed, 1e6 * in_run,
                            NamedNumbers{{"bytes", kernel.bytes},
                                         {"GB/s", gb_per_s},
                                         {"GFLOP/s", gflop_per_s},
                                         {"percent of limit", limit_percent}}});
-    elapsed += seconds;
+    elapsed += in_run;
   }
-  if (!trace_path.empty()) {
+  if (!arguments.trace.empty()) {
     Report trace;
     trace.Add("traceEvents", std::move(events));
-    RETURN_IF_ERROR(WriteFiles({{trace_path, trace.Json()}}));
+    RETURN_IF_ERROR(WriteFiles({{arguments.trace, trace.Json()}},
+                               Originals({arguments.model})));
   }
   return table;
 }
@@ -112,8 +120,9 @@ absl::Status Bench(const Arguments& arguments) {
     ASSIGN_OR_RETURN(seconds, executable->TimeResident(batch));
   }
   ASSIGN_OR_RETURN(const Peaks peaks, MeasurePeaks(subject.model.device()));
-  ASSIGN_OR_RETURN(Table kernels,
-                   ProfileKernels(*executable, batch, peaks, arguments.trace));
+  ASSIGN_OR_RETURN(
+      Table kernels,
+      ProfileKernels(*executable, batch, Median(resident), peaks, arguments));
 
   Report report;
   report.Add("kernels", std::move(kernels));
@@ -127,28 +136,30 @@ absl::Status Bench(const Arguments& arguments) {
   report.Add("runs", int64_t(times.size()));
   report.Add("host_to_host_ms", Median(times));
   report.Add("gpu_resident_ms", 1e3 * Median(resident));
-  report.Print(arguments.json);
-  return absl::OkStatus();
+  return report.Print(arguments.json);
 }
 
 absl::Status Tune(const Arguments& arguments) {
-  if (arguments.options.device.cache_dir == "") {
-    Note("the cache is off, so the result will not be kept");
-  }
+  const bool has_cache = arguments.options.device.cache_dir != "";
+  if (!has_cache) Note("the cache is off, so the result will not be kept");
   ASSIGN_OR_RETURN(Subject subject, Subject::Open(arguments));
   ASSIGN_OR_RETURN(Executable* const executable, subject.model.executable());
   ASSIGN_OR_RETURN(const TuneResult result,
                    executable->Tune(arguments.seconds, [](double fraction) {
                      ShowProgress(fraction, "tuning");
                    }));
+  if (has_cache && !result.is_stored) {
+    return absl::FailedPreconditionError(
+        "cannot store the result in the cache; give --cache-dir a folder that "
+        "can be written");
+  }
   Report report;
   report.Add("device", DeviceName(subject.model));
   report.Add("candidates", int64_t{result.candidates});
   report.Add("before_ms", 1e3 * result.before);
   report.Add("after_ms", 1e3 * result.after);
   report.Add("speedup", result.before / result.after);
-  report.Print(arguments.json);
-  return absl::OkStatus();
+  return report.Print(arguments.json);
 }
 
 }  // namespace glinfer::cli

@@ -1,10 +1,12 @@
 """The commands other than run, and what all of them share."""
 
 import json
+import subprocess
 
 import numpy as np
 import pytest
 
+from testing import engines
 from testing.net import Net
 from testing.tensors import f32
 
@@ -67,6 +69,33 @@ def test_bench_and_its_trace(cli):
     events = json.loads((cli.folder / "trace.json").read_text())["traceEvents"]
     assert events
     assert [(e["name"], e["dur"]) for e in events] == [(k["kernel"], k["time_us"]) for k in report["kernels"]]
+    assert sum(kernel["time_us"] for kernel in report["kernels"]) <= 1000.001 * report["gpu_resident_ms"]
+
+
+@pytest.mark.parametrize("words", [["bench", "--runs=1", "--trace=./m.tflite"], ["inspect", "--dot=new/../m.tflite"]])
+def test_model_is_never_overwritten(cli, words):
+    assert "would replace" in cli(*words, cli.save("m.tflite", two_layers()), code=1).stderr
+    assert (cli.folder / "m.tflite").read_bytes() == two_layers()
+
+
+@pytest.mark.parametrize("word", ["devices", "--version"])
+def test_lost_output_is_a_failure(word):
+    with open("/dev/full", "w") as full:
+        result = subprocess.run([engines.CLI, word], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode == 1 and "cannot write to stdout" in result.stderr
+
+
+def test_tuning_that_cannot_be_kept_is_a_failure(cli):
+    model = cli.save("m.tflite", two_layers())
+    result = cli("tune", model, "--seconds=0.05", f"--cache-dir={model}/cache", code=1)
+    assert result.stdout == "" and "cannot store" in result.stderr
+
+
+def test_tensor_past_a_limit_is_a_refusal(cli):
+    model = cli.save("m.tflite", two_layers())
+    (refusal,) = cli.json("inspect", model, "--shape=100000000,256", code=4)["refused"]
+    assert "past the limit" in refusal["reason"]
+    assert "more shapes than inputs" in cli.error("bench", model, "--shape=1,256", "--shape=1")
 
 
 def test_tuning_is_kept(cli):
@@ -96,7 +125,7 @@ def test_inspect_lists_refusals(cli):
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 def test_verify_agrees(cli, precision):
     report = cli.json("verify", cli.save("m.tflite", two_layers()), f"--precision={precision}")
-    assert report["outputs"][0]["result"] == "agrees"
+    assert report["outputs"][0]["result"] == "agrees" and report["inputs"] == "random"
 
 
 def test_verify_names_the_first_departure(cli):

@@ -18,8 +18,7 @@ absl::Status Devices(const Arguments& arguments) {
   }
   Report report;
   report.Add("devices", std::move(table));
-  report.Print(arguments.json);
-  return absl::OkStatus();
+  return report.Print(arguments.json);
 }
 
 }  // namespace glinfer::cli

@@ -1,5 +1,6 @@
 #include "cli/files.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -83,7 +84,22 @@ std::string FileNames::Make(absl::string_view text) {
   return name;
 }
 
-absl::Status WriteFiles(const std::vector<File>& files) {
+Originals::Originals(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    if (struct stat file; stat(path.c_str(), &file) == 0) {
+      inodes_.emplace(file.st_dev, file.st_ino);
+    }
+  }
+}
+
+bool Originals::Contains(const std::string& path) const {
+  struct stat file;
+  return stat(path.c_str(), &file) == 0 &&
+         inodes_.count({file.st_dev, file.st_ino}) != 0;
+}
+
+absl::Status WriteFiles(const std::vector<File>& files,
+                        const Originals& originals) {
   std::vector<std::string> drafts;
   const absl::Cleanup remove_drafts = [&drafts] {
     for (const std::string& draft : drafts) std::remove(draft.c_str());
@@ -95,6 +111,12 @@ absl::Status WriteFiles(const std::vector<File>& files) {
     if (error) {
       return FileError(error.value(),
                        absl::StrCat("cannot create ", folder.string()));
+    }
+    if (originals.Contains(file.path)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("writing ", file.path,
+                       " would replace a file that this command reads; choose "
+                       "another name"));
     }
     if (const auto kind = fs::status(file.path, error);
         fs::exists(kind) && !fs::is_regular_file(kind)) {

@@ -3,8 +3,10 @@
 #ifndef GLINFER_CLI_FILES_H_
 #define GLINFER_CLI_FILES_H_
 
+#include <cstdint>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -51,9 +53,21 @@ struct File {
   std::string bytes;
 };
 
+// The files that a command reads, under whatever name or link.
+class Originals {
+ public:
+  explicit Originals(const std::vector<std::string>& paths);
+  bool Contains(const std::string& path) const;
+
+ private:
+  std::set<std::pair<uint64_t, uint64_t>> inodes_;  // With their devices.
+};
+
 // Writes the files and any folders that they need. All are complete on disk
 // before the first takes its name, so a failure leaves no half-written file.
-absl::Status WriteFiles(const std::vector<File>& files);
+// It is an error if one of them would replace an original.
+absl::Status WriteFiles(const std::vector<File>& files,
+                        const Originals& originals);
 
 }  // namespace glinfer::cli
 

@@ -68,22 +68,23 @@ TEST(FileNames, StayInTheirFolderAndDiffer) {
 TEST(WriteFiles, LeavesNothingAfterAFailure) {
   const std::string folder = testing::TempDir() + "/write_files";
   std::filesystem::create_directories(folder + "/taken");
-  EXPECT_FALSE(
-      WriteFiles({{folder + "/first", "1"}, {folder + "/taken", "2"}}).ok());
+  EXPECT_FALSE(WriteFiles({{folder + "/first", "1"}, {folder + "/taken", "2"}},
+                          Originals({}))
+                   .ok());
   EXPECT_TRUE(std::filesystem::remove(folder + "/taken"));
   EXPECT_TRUE(std::filesystem::remove(folder));  // Only if it is empty.
 }
 
 TEST(Report, KeepsUsersTextAsText) {
   Report report;
-  report.Add("name", "a\"\n\x1b\xff");
+  report.Add("name", "a\"\n\x1b\u009b\x9b°");
   report.Add("rows",
              Table{{"time_ms", "shape"}, {{1.5, std::vector<int64_t>{1, 2}}}});
   EXPECT_EQ(report.Json(),
-            "{\"name\":\"a\\\"\\n\\u001b\uFFFD\","
+            "{\"name\":\"a\\\"\\n\\u001b\\u009b\\ufffd\\u00b0\","
             "\"rows\":[{\"time_ms\":1.5,\"shape\":[1,2]}]}\n");
   EXPECT_EQ(report.Text(),
-            "name: a\"??\xff\n\nrows:\n"
+            "name: a\"???\uFFFD°\n\nrows:\n"
             "  time (ms)  shape\n"
             "      1.500  [1, 2]\n");
 }

@@ -51,12 +51,16 @@ class Inspection {
     return table;
   }
 
-  Table Refusals() const {
+  // `verdict` is that of compiling. A limit may be past that is no one node's.
+  Table Refusals(const absl::Status& verdict) const {
     Table table{{"node", "op", "reason"}};
     for (size_t i = 0; i < subgraph_.nodes.size(); ++i) {
       if (survey_.refusals[i].ok()) continue;
       table.rows.push_back({int64_t(i), ops::OpName(subgraph_.nodes[i]),
                             std::string(survey_.refusals[i].message())});
+    }
+    if (table.rows.empty() && IsRefusal(verdict)) {
+      table.rows.push_back({Cell(), Cell(), std::string(verdict.message())});
     }
     return table;
   }
@@ -212,7 +216,7 @@ absl::Status Inspect(const Arguments& arguments) {
     files.push_back({absl::StrFormat("%s/kernel%03d.comp", arguments.glsl, i),
                      kernels[i].glsl});
   }
-  RETURN_IF_ERROR(WriteFiles(files));
+  RETURN_IF_ERROR(WriteFiles(files, Originals({arguments.model})));
 
   Table signatures{{"key"}};
   for (const ops::Signature& other : file.signatures)
@@ -223,12 +227,12 @@ absl::Status Inspect(const Arguments& arguments) {
   report.Add("outputs", inspection.Outputs());
   report.Add("ops", inspection.OpCounts());
   if (arguments.all_ops) report.Add("nodes", inspection.Nodes());
-  report.Add("refused", inspection.Refusals());
+  report.Add("refused", inspection.Refusals(summary.status()));
   if (summary.ok()) {
     AddKernels(*summary, report);
     report.Add("device", DeviceName(*model));
   }
-  report.Print(arguments.json);
+  RETURN_IF_ERROR(report.Print(arguments.json));
   return summary.status();
 }
 

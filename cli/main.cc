@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "cli/commands.h"
+#include "cli/open_model.h"
 #include "cli/report.h"
 #include "common/version.h"
 
@@ -30,7 +31,7 @@ ExitCode Exit(const absl::Status& status) {
   if (status.ok()) return kSuccess;
   Note(status.message());
   if (absl::IsUnavailable(status)) return kNoGpu;
-  if (absl::IsUnimplemented(status)) return kUnsupported;
+  if (IsRefusal(status)) return kUnsupported;
   return absl::IsAborted(status) ? kDeparts : kFailure;
 }
 
@@ -54,7 +55,7 @@ class CommandLine {
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
       app_.exit(request);
-      return kSuccess;
+      return Exit(FlushOutput());
     } catch (const CLI::ParseError& error) {
       Note(absl::StrCat(error.what(), " (see --help)"));
       return kUsage;
@@ -236,6 +237,7 @@ int main(int argc, char** argv) {
   try {
     return glinfer::cli::CommandLine().Execute(argc, argv);
   } catch (const std::bad_alloc&) {
-    return glinfer::cli::Exit(absl::ResourceExhaustedError("out of memory"));
+    glinfer::cli::Note("out of memory");
+    return glinfer::cli::kFailure;
   }
 }

@@ -18,6 +18,9 @@ absl::Status Resize(Model& model, absl::string_view text, int position) {
     ASSIGN_OR_RETURN(position, model.InputIndex(text.substr(0, equals)));
     text.remove_prefix(equals + 1);
   }
+  if (size_t(position) >= model.inputs().size()) {
+    return absl::InvalidArgumentError("there are more shapes than inputs");
+  }
   Shape shape;
   for (const absl::string_view size :
        absl::StrSplit(text, absl::ByAnyChar(",x[]() "), absl::SkipEmpty())) {
@@ -54,6 +57,31 @@ void NoteSlowDevice(const Model& model) {
   if (model.device()->info().software) {
     Note("this device is a software renderer, which is far slower than a GPU");
   }
+}
+
+bool IsOpen(const Model& model, int input, int axis) {
+  const Shape& signature = InputTensor(model, input).dims_signature;
+  const Shape& shape = model.inputs()[input].shape;
+  return signature.size() == shape.size() && signature[axis] < 0 &&
+         shape[axis] == 1;
+}
+
+void NoteOpenSizes(const Model& model) {
+  for (size_t input = 0; input < model.inputs().size(); ++input) {
+    const TensorInfo& tensor = model.inputs()[input];
+    for (size_t axis = 1; axis < tensor.shape.size(); ++axis) {
+      if (!IsOpen(model, input, axis)) continue;
+      Note(absl::StrCat("the model leaves the size of ", tensor.name,
+                        " open, so it runs at ", ToString(tensor.shape),
+                        "; --shape gives a real size"));
+      break;
+    }
+  }
+}
+
+bool IsRefusal(const absl::Status& status) {
+  return absl::IsUnimplemented(status) || absl::IsOutOfRange(status) ||
+         absl::IsResourceExhausted(status);
 }
 
 const ops::Tensor& InputTensor(const Model& model, int input) {

@@ -20,6 +20,17 @@ const std::string& DeviceName(const Model& model);
 // Says so in one line if the model runs on a software renderer.
 void NoteSlowDevice(const Model& model);
 
+// Whether the model leaves the size of an axis to its user, who has not given
+// it. Converters declare 1 for such an axis.
+bool IsOpen(const Model& model, int input, int axis);
+
+// Says so if an input is about to run with such an axis, other than its batch.
+void NoteOpenSizes(const Model& model);
+
+// Whether a failure means that the model needs what glinfer or this GPU lacks,
+// or that it is past one of their limits.
+bool IsRefusal(const absl::Status& status);
+
 // The model's description of one of its inputs.
 const ops::Tensor& InputTensor(const Model& model, int input);
 

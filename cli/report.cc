@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <cstdio>
 
@@ -11,6 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "cli/files.h"
 #include "nlohmann/json.hpp"
 
 namespace glinfer::cli {
@@ -131,18 +133,34 @@ std::string Report::Json() const {
       }
     }
   }
-  return object.dump(-1, ' ', false, JsonValue::error_handler_t::replace) +
+  return object.dump(-1, ' ', /*ensure_ascii=*/true,
+                     JsonValue::error_handler_t::replace) +
          '\n';
 }
 
-void Report::Print(bool json) const {
+absl::Status Report::Print(bool json) const {
   EraseProgress();
   std::fputs((json ? Json() : Text()).c_str(), stdout);
-  std::fflush(stdout);
+  return FlushOutput();
+}
+
+absl::Status FlushOutput() {
+  if (std::fflush(stdout) == 0 && !std::ferror(stdout)) return absl::OkStatus();
+  return FileError(errno, "cannot write to stdout");
+}
+
+std::string ValidUtf8(absl::string_view text) {
+  return JsonValue::parse(
+      JsonValue(std::string(text))
+          .dump(-1, ' ', false, JsonValue::error_handler_t::replace));
 }
 
 std::string Printable(absl::string_view text) {
-  std::string result(text);
+  std::string result = ValidUtf8(text);
+  // The C1 controls, U+0080 to U+009F, take two bytes.
+  for (size_t i = 0; (i = result.find('\xC2', i)) != result.npos; ++i) {
+    if (static_cast<uint8_t>(result[i + 1]) < 0xA0) result.replace(i, 2, "?");
+  }
   std::replace_if(result.begin(), result.end(), absl::ascii_iscntrl, '?');
   return result;
 }

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 
 namespace glinfer::cli {
@@ -41,13 +42,19 @@ class Report {
   // One object on one line. A table is a list of objects.
   std::string Json() const;
 
-  void Print(bool json) const;
+  absl::Status Print(bool json) const;
 
  private:
   std::vector<std::pair<std::string, std::variant<Cell, Table>>> entries_;
 };
 
-// Replaces control characters, so that users' text stays on its line and
+// Fails if anything that was written to stdout has been lost.
+absl::Status FlushOutput();
+
+// Replaces bytes that are not UTF-8 with U+FFFD.
+std::string ValidUtf8(absl::string_view text);
+
+// Also replaces control characters, so that users' text stays on its line and
 // cannot steer the terminal.
 std::string Printable(absl::string_view text);
 

@@ -45,6 +45,7 @@ using Photos = std::map<int, Decoded>;  // By input.
 struct Setup {
   const Arguments& arguments;
   std::string device;
+  Originals originals;
   Metadata metadata = {};
   ViewOptions view = {};
   Buffers arrays = {};
@@ -141,20 +142,6 @@ absl::StatusOr<Findings> Find(const Setup& setup, const Finished& run,
   return InFile(setup.arguments.labels, Interpret(results, scene, setup.view));
 }
 
-absl::Status CheckInputsSurvive(const std::vector<File>& files,
-                                const Job& job) {
-  for (const File& file : files) {
-    for (const std::string& input : job) {
-      if (std::error_code ignored; fs::equivalent(file.path, input, ignored)) {
-        return absl::InvalidArgumentError(
-            absl::StrCat("an output would replace the input ", input,
-                         "; choose another --out"));
-      }
-    }
-  }
-  return absl::OkStatus();
-}
-
 // Writes the files of a run, and describes it.
 absl::StatusOr<Report> Present(const Setup& setup, const Finished& run) {
   std::vector<Result> results;
@@ -198,8 +185,7 @@ absl::StatusOr<Report> Present(const Setup& setup, const Finished& run) {
     outputs.rows.push_back(
         {output.name, type, ShapeCell(output.shape), least, most, path});
   }
-  RETURN_IF_ERROR(CheckInputsSurvive(files, run.job));
-  RETURN_IF_ERROR(WriteFiles(files));
+  RETURN_IF_ERROR(WriteFiles(files, setup.originals));
 
   Report report;
   const bool found = !findings.classes.rows.empty() ||
@@ -239,7 +225,8 @@ class Printer {
           std::move(waiting_.extract(done_).mapped());
       if (next.ok()) {
         if (done_ > unread_ && !setup_.arguments.json) std::puts("");
-        next->Print(setup_.arguments.json);
+        error_ = next->Print(setup_.arguments.json);
+        failed_ = !error_.ok();
       } else if (setup_.many && !next_was_read) {
         Note(next.status().message());
         ++unread_;
@@ -308,7 +295,10 @@ absl::Status Run(const Arguments& arguments) {
   opened.options.device.parallel_copies = false;  // The cores are decoding.
   ASSIGN_OR_RETURN(Model model, OpenModel(opened));
   ASSIGN_OR_RETURN(const std::vector<Job> jobs, FindJobs(arguments, model));
-  Setup setup = {arguments, DeviceName(model), MetadataOf(arguments, model)};
+  std::vector<std::string> paths = {arguments.model, arguments.labels};
+  for (const Job& job : jobs) paths.insert(paths.end(), job.begin(), job.end());
+  Setup setup = {arguments, DeviceName(model), Originals(paths),
+                 MetadataOf(arguments, model)};
   // A folder gives the same layout of results however many photos it holds.
   std::error_code ignored;
   setup.many =

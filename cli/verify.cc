@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
 #include "cli/files.h"
@@ -61,7 +62,10 @@ absl::StatusOr<std::string> ReadPhoto(const Arguments& arguments,
 }
 
 absl::StatusOr<Buffers> ReadInputs(const Arguments& arguments, Model& model) {
-  if (arguments.inputs.empty()) return RandomInputs(model);
+  if (arguments.inputs.empty()) {
+    NoteOpenSizes(model);
+    return RandomInputs(model);
+  }
   ASSIGN_OR_RETURN(const std::vector<Job> jobs, FindJobs(arguments, model));
   if (jobs.size() > 1)
     return absl::InvalidArgumentError("verify takes one photo");
@@ -156,6 +160,21 @@ double DefaultTolerance(const ops::Subgraph& subgraph,
   return precision == Precision::kFp16 ? kFp16Tolerance : kFp32Tolerance;
 }
 
+// Noise leaves a detector with nothing to find, and makes scores nearly tie.
+void NoteWeakInputs(const Model& model, bool agrees) {
+  const bool takes_indices =
+      absl::c_any_of(model.inputs(), [](const TensorInfo& input) {
+        return input.type == TensorType::kInt32 ||
+               input.type == TensorType::kInt64;
+      });
+  Note(absl::StrCat(
+      "the inputs were random", takes_indices ? ", with indices of 0 or 1" : "",
+      agrees ? ", which proves little where a model answers noise with "
+               "constants or finds nothing in it"
+             : ", and on noise a near tie can fall either way",
+      "; give real ones after the model"));
+}
+
 }  // namespace
 
 absl::Status Verify(const Arguments& arguments) {
@@ -203,10 +222,12 @@ absl::Status Verify(const Arguments& arguments) {
   }
   Report report;
   report.Add("device", DeviceName(model));
+  report.Add("inputs", arguments.inputs.empty() ? "random" : "given");
   report.Add("tolerance", tolerance);
   report.Add("outputs", std::move(outputs));
   report.Add("first_departure", std::move(first));
-  report.Print(arguments.json);
+  RETURN_IF_ERROR(report.Print(arguments.json));
+  if (arguments.inputs.empty()) NoteWeakInputs(model, agrees);
   return status;
 }
 

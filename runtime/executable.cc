@@ -113,9 +113,9 @@ struct Executable::State {
     return absl::OkStatus();
   }
 
-  void StorePlan() {
-    device->cache().Put(key, Serialize({planned.program->activations,
-                                        tuned_seconds, planned.plan}));
+  bool StorePlan() {
+    return device->cache().Put(key, Serialize({planned.program->activations,
+                                               tuned_seconds, planned.plan}));
   }
 
   absl::StatusOr<absl::Span<const gl::Dispatch>> Dispatches() {
@@ -320,11 +320,11 @@ absl::StatusOr<TuneResult> Executable::Tune(
   }
   Planned planned = state.planned;
   ASSIGN_OR_RETURN(
-      const TuneResult result,
+      TuneResult result,
       TunePlan(*state.device, *state.ports, seconds, rival, progress, planned));
   RETURN_IF_ERROR(state.Adopt(std::move(planned)));
   state.tuned_seconds = std::max(state.tuned_seconds, seconds);
-  state.StorePlan();
+  result.is_stored = state.StorePlan();
   return result;
 }
 

@@ -54,6 +54,7 @@ struct TuneResult {
   double before = 0;
   double after = 0;
   int candidates = 0;
+  bool is_stored = false;  // Whether the cache took the result.
 };
 
 // One thread at a time may use an Executable, and it may be any thread.
