@@ -118,6 +118,16 @@ void glinfer_delegate_destroy(TfLiteDelegate* delegate) {
   delete Delegate::From(delegate);
 }
 
+int glinfer_delegate_set_log(TfLiteDelegate* delegate,
+                             void (*log)(void*, const char*), void* user) {
+  return Try({delegate, reinterpret_cast<void*>(log)}, [&] {
+    Delegate::From(delegate)->SetLog([log, user](absl::string_view line) {
+      log(user, std::string(line).c_str());
+    });
+    return absl::OkStatus();
+  });
+}
+
 int glinfer_delegate_node_count(TfLiteDelegate* delegate) {
   return delegate ? Delegate::From(delegate)->node_count() : 0;
 }

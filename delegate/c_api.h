@@ -33,11 +33,18 @@ typedef enum {
   GLINFER_TEXTURE, /* The 2D RGBA texture `id`, four elements a texel. */
 } GlinferMemory;
 
-/* ---- The delegate. Destroy it after the interpreters that use it. */
+/* ---- The delegate. It may be destroyed before or after its interpreters. */
 
 GLINFER_API struct TfLiteDelegate* glinfer_delegate_create(
     const char* const* options);
 GLINFER_API void glinfer_delegate_destroy(struct TfLiteDelegate* delegate);
+
+/* Sends the lines that say what runs on the CPU to `log`, in place of stderr.
+ * Set it before applying the delegate. A line lasts for the call. */
+GLINFER_API int glinfer_delegate_set_log(struct TfLiteDelegate* delegate,
+                                         void (*log)(void* user,
+                                                     const char* line),
+                                         void* user);
 
 /* Over all subgraphs of the interpreters that use the delegate now. */
 GLINFER_API int glinfer_delegate_node_count(struct TfLiteDelegate* delegate);

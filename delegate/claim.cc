@@ -7,9 +7,8 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "common/status_macros.h"
+#include "delegate/survey.h"
 #include "ops/lower.h"
 #include "ops/op_table.h"
 
@@ -20,9 +19,6 @@ namespace {
 // to the GPU and while one of its elements is copied.
 constexpr double kRoundTripWork = 1 << 18;
 constexpr double kCopyWork = 2;
-
-// The size at which resizable axes are tried if the declared one is refused.
-constexpr int kTrialSize = 256;
 
 struct Candidate {
   std::vector<int> nodes;  // Positions in the subgraph.
@@ -54,28 +50,6 @@ size_t CountRefusals(const std::vector<absl::Status>& statuses) {
   return absl::c_count_if(statuses, [](const auto& s) { return !s.ok(); });
 }
 
-// Surveys at the declared shapes, which for a resizable model are often too
-// small for its windows; then larger ones stand in for them.
-ops::Survey SurveyAll(const ops::Part& part) {
-  ops::Survey declared = ops::SurveyPart(part);
-  if (CountRefusals(declared.refusals) == 0 || !HasOpenShape(part)) {
-    return declared;
-  }
-  std::vector<Shape> shapes;
-  for (const int input : part.inputs) {
-    const ops::Tensor& tensor = part.subgraph->tensors[input];
-    Shape& dims = shapes.emplace_back(tensor.dims);
-    const size_t rank = std::min(dims.size(), tensor.dims_signature.size());
-    for (size_t axis = 1; axis < rank; ++axis) {
-      if (tensor.dims_signature[axis] < 0) dims[axis] = kTrialSize;
-    }
-  }
-  ops::Survey larger = ops::SurveyPart(part, shapes);
-  const bool better =
-      CountRefusals(larger.refusals) < CountRefusals(declared.refusals);
-  return better ? larger : declared;
-}
-
 class Claimer {
  public:
   Claimer(abi::Context& context, Claim& claim, std::shared_ptr<Device> device,
@@ -97,7 +71,13 @@ class Claimer {
     for (const Candidate& candidate : whole) {
       for (const int tensor : candidate.outputs) is_output_[tensor] = true;
     }
-    survey_ = SurveyAll(ops::PartOf(subgraph_, all, {}));
+    survey_ = SurveyHost(context_, claim_.host);
+    if (!options_.delegate.strict) {
+      const std::vector<int> lone = FindLoneInt64Nodes(subgraph_);
+      Refuse(lone, absl::UnimplementedError(
+                       "it passes on int64 inputs, which may need 64 bits"));
+      lone_nodes_ = lone.size();
+    }
 
     // Each refusal moves the borders, so go on until a round adds none.
     std::vector<Candidate> candidates;
@@ -170,7 +150,7 @@ class Claimer {
       if (accepted(i) && ops::FindOp(node)->decodes_weights &&
           survey_.is_static[node.outputs[0]] && read_by_cpu_[node.outputs[0]]) {
         survey_.refusals[i] =
-            absl::UnimplementedError("it decodes weights for a CPU node");
+            ops::Consequence("it decodes weights for a CPU node");
       }
       for (const int tensor : node.inputs) {
         if (tensor >= 0 && !accepted(i)) read_by_cpu_[tensor] = true;
@@ -242,18 +222,18 @@ class Claimer {
       return a.gain > b.gain;
     });
     const DelegateOptions& options = options_.delegate;
-    const bool mixed = mixed_ || CountRefusals(survey_.refusals) > 0;
+    const bool mixed = mixed_ || CountRefusals(survey_.refusals) > lone_nodes_;
     int kept = 0;
     for (const Candidate& candidate : candidates) {
       if (mixed && candidate.gain < 0 && !options.small_partitions) {
         Refuse(candidate.nodes,
-               absl::UnimplementedError(
+               ops::Consequence(
                    "its partition is too small to repay the transfers"));
       } else if (++kept > options.max_partitions &&
                  options.max_partitions > 0) {
-        Refuse(candidate.nodes,
-               absl::UnimplementedError(
-                   "its partition is past max_delegated_partitions"));
+        Refuse(
+            candidate.nodes,
+            ops::Consequence("its partition is past max_delegated_partitions"));
       }
     }
   }
@@ -284,19 +264,12 @@ class Claimer {
     }
   }
 
-  // One line for each op and reason.
   void ListRefusals() {
-    std::map<std::pair<std::string, std::string>, std::vector<int>> groups;
     for (size_t i = 0; i < subgraph_.nodes.size(); ++i) {
       if (accepted(i)) continue;
-      groups[{ops::OpName(subgraph_.nodes[i]),
-              std::string(survey_.refusals[i].message())}]
-          .push_back(claim_.host.node_ids[i]);
-    }
-    for (const auto& [key, ids] : groups) {
-      claim_.refusals.push_back(absl::StrCat(
-          key.first, ids.size() == 1 ? " (node " : " (nodes ",
-          absl::StrJoin(ids, ", "), ") stays on the CPU: ", key.second));
+      claim_.refusals.push_back({claim_.host.node_ids[i],
+                                 ops::OpName(subgraph_.nodes[i]),
+                                 survey_.refusals[i]});
     }
   }
 
@@ -311,6 +284,7 @@ class Claimer {
   ops::Survey survey_;                       // Its refusals grow.
   std::vector<bool> is_output_;
   std::vector<bool> read_by_cpu_;
+  size_t lone_nodes_ = 0;  // Refused, but not read by the others.
   bool changed_ = false;
 };
 

@@ -5,11 +5,12 @@
 
 #include <map>
 #include <memory>
-#include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "delegate/host_graph.h"
+#include "delegate/log.h"
 #include "delegate/tflite_abi.h"
 #include "runtime/options.h"
 #include "runtime/runner.h"
@@ -21,13 +22,12 @@ struct Claim {
   std::vector<int> nodes;  // As the interpreter numbers them.
   // By the partition's first node, likewise.
   std::map<int, std::unique_ptr<Runner>> runners;
-  // Lines that say which nodes stay on the CPU, and why.
-  std::vector<std::string> refusals;
+  std::vector<RefusedNode> refusals;
+  absl::flat_hash_set<int> bound;  // The tensors that are in GL objects.
 };
 
-// Takes each partition that compiles and is worth its transfers. Nothing can be
-// handed back to the CPU later, so they are compiled here; those that are meant
-// to be resized first are only checked against the device's limits.
+// Takes each partition that compiles and is worth its transfers. Those that are
+// meant to be resized first are only checked against the device's limits.
 // `mixed` says that the CPU runs nodes of some other subgraph, so that this one
 // may be a branch or a loop's body, which has to repay its transfers too.
 absl::StatusOr<std::unique_ptr<Claim>> MakeClaim(

@@ -1,7 +1,6 @@
 #include "delegate/delegate.h"
 
-#include <atomic>
-#include <cstdio>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <set>
@@ -11,10 +10,10 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "common/status_macros.h"
 #include "delegate/claim.h"
 #include "delegate/guard.h"
+#include "delegate/log.h"
 #include "delegate/partition.h"
 #include "runtime/device.h"
 
@@ -30,12 +29,40 @@ abi::Result Guarded(abi::Context* context,
   return Guard(work, report) ? abi::kOk : abi::kError;
 }
 
-template <absl::Status (Partition::*kStep)(abi::Context&)>
+template <absl::Status (Partition::*kStep)(abi::Context&, abi::Node&)>
 abi::Result Step(abi::Context* context, abi::Node* node) {
   auto* const partition = static_cast<Partition*>(node->kernel_state);
   if (partition == nullptr) return abi::kError;  // Reported when it was made.
-  return Guarded(context, [&] { return (partition->*kStep)(*context); });
+  return Guarded(context, [&] { return (partition->*kStep)(*context, *node); });
 }
+
+// The structs that interpreters see. An interpreter reads its delegate's for as
+// long as it lives, so they are never freed, but are used again.
+class Handles {
+ public:
+  static Handles& Get() {
+    static Handles& handles = *new Handles;
+    return handles;
+  }
+
+  abi::Delegate* Take() {
+    const std::lock_guard lock(mutex_);
+    if (idle_.empty()) return new abi::Delegate();
+    abi::Delegate* const handle = idle_.front();
+    idle_.pop_front();
+    return handle;
+  }
+
+  void Return(abi::Delegate* handle) {
+    const std::lock_guard lock(mutex_);
+    handle->data = nullptr;
+    idle_.push_back(handle);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::deque<abi::Delegate*> idle_;
+};
 
 // Each kernel holds its claim, so one that only the delegate holds is idle.
 bool InUse(const std::shared_ptr<Claim>& claim) {
@@ -61,17 +88,21 @@ class Delegate::State {
  public:
   State(Options options, absl::StatusOr<std::shared_ptr<Device>> device)
       : options_(std::move(options)), device_(std::move(device)) {
-    if (device_.ok() && (*device_)->info().software) {
-      Log(absl::StrCat((*device_)->info().name,
-                       " is a software renderer, which is slow"));
-    }
+    *handle = {nullptr, ApplyTo, {}, abi::kAllowDynamicTensors};
+  }
+
+  ~State() {
+    log_->SetCallback(nullptr);
+    Handles::Get().Return(handle);
   }
 
   // What the interpreter sees. Its `data` is the Delegate.
-  abi::Delegate handle = {nullptr, ApplyTo, {}, abi::kAllowDynamicTensors};
+  abi::Delegate* const handle = Handles::Get().Take();
+
+  Log& log() const { return *log_; }
 
   // Calls `visit` for each claim that an interpreter is running.
-  void ForEachClaim(absl::FunctionRef<void(const Claim&)> visit) const {
+  void ForEachClaim(absl::FunctionRef<void(Claim&)> visit) const {
     const std::lock_guard lock(mutex_);
     for (const auto& [context, claim] : claims_) {
       if (InUse(claim)) visit(*claim);
@@ -84,6 +115,8 @@ class Delegate::State {
   }
 
   static abi::Result ApplyTo(abi::Context* context, abi::Delegate* handle) {
+    // A resize may apply a delegate again after it has been destroyed.
+    if (handle->data == nullptr) return abi::kOk;
     return Guarded(context, [&] { return Of(handle).Apply(*context); });
   }
 
@@ -97,16 +130,11 @@ class Delegate::State {
       if (found == claim->runners.end()) {
         return absl::InternalError("the interpreter changed the partitions");
       }
-      partition = new Partition({claim, found->second.get()},
-                                state.options_.delegate.wait);
+      partition = new Partition(claim, *found->second, state.options_.delegate,
+                                state.log_);
       return absl::OkStatus();
     });
     return partition;
-  }
-
-  void Log(const std::string& line) const {
-    if (options_.delegate.quiet) return;
-    std::fprintf(stderr, "glinfer: %s\n", line.c_str());
   }
 
   std::shared_ptr<Claim> Find(const abi::Context& context) const {
@@ -123,7 +151,7 @@ class Delegate::State {
     std::shared_ptr<Claim> claim = Find(context);
     const bool marked = absl::c_any_of(
         absl::MakeSpan(context.tensors, context.tensor_count),
-        [&](const abi::Tensor& tensor) { return tensor.producer == &handle; });
+        [&](const abi::Tensor& tensor) { return tensor.producer == handle; });
     const bool same = claim && marked && claim->host.node_ids == host.node_ids;
     return same ? claim : nullptr;
   }
@@ -140,21 +168,27 @@ class Delegate::State {
   absl::Status Apply(abi::Context& context) {
     if (!device_.ok()) {
       if (options_.delegate.strict) return device_.status();
-      Log(absl::StrCat("the model stays on the CPU: ",
-                       device_.status().message()));
+      std::call_once(device_is_described_, [&] {
+        log_->Say(absl::StrCat("the model stays on the CPU: ",
+                               device_.status().message()));
+      });
       return absl::OkStatus();
     }
+    std::call_once(device_is_described_, [&] {
+      const DeviceInfo& info = (*device_)->info();
+      if (!info.software) return;
+      log_->Say(info.name + " is a software renderer, which is slow");
+    });
     ASSIGN_OR_RETURN(HostGraph host, ReadHostGraph(context));
     std::shared_ptr<Claim> claim = Earlier(context, host);
     if (!claim) {
+      log_->BeginSubgraph(host.model);
       ASSIGN_OR_RETURN(claim, MakeClaim(context, std::move(host), *device_,
-                                        options_, mixed_));
+                                        options_, log_->has_refusals()));
       if (options_.delegate.strict && !claim->refusals.empty()) {
-        return absl::UnimplementedError(absl::StrCat(
-            "strict=1, but ", absl::StrJoin(claim->refusals, "; ")));
+        return StrictError(claim->refusals);
       }
-      if (!claim->refusals.empty()) mixed_ = true;
-      for (const std::string& line : claim->refusals) Log(line);
+      log_->Report(claim->refusals);
       if (claim->nodes.empty()) return absl::OkStatus();
       Remember(context, claim);
     }
@@ -168,7 +202,7 @@ class Delegate::State {
     kernel.custom_name = "glinfer";
     kernel.version = 1;
     if (context.replace_nodes(&context, kernel, MakeInts(claim->nodes).get(),
-                              &handle) != abi::kOk) {
+                              handle) != abi::kOk) {
       return absl::InternalError("the interpreter rejects the partitions");
     }
     return absl::OkStatus();
@@ -176,13 +210,15 @@ class Delegate::State {
 
   const Options options_;
   const absl::StatusOr<std::shared_ptr<Device>> device_;
-  std::atomic<bool> mixed_ = false;  // Whether any node has been refused.
-  mutable std::mutex mutex_;         // Guards claims_.
+  const std::shared_ptr<Log> log_ =
+      std::make_shared<Log>(options_.delegate.quiet);
+  std::once_flag device_is_described_;
+  mutable std::mutex mutex_;  // Guards claims_.
   std::map<const abi::Context*, std::shared_ptr<Claim>> claims_;
 };
 
 Delegate::Delegate(std::unique_ptr<State> state) : state_(std::move(state)) {
-  state_->handle.data = this;
+  state_->handle->data = this;
 }
 
 Delegate::~Delegate() = default;
@@ -197,13 +233,17 @@ absl::StatusOr<std::unique_ptr<Delegate>> Delegate::Create(
 }
 
 TfLiteDelegate* Delegate::get() {
-  return reinterpret_cast<TfLiteDelegate*>(&state_->handle);
+  return reinterpret_cast<TfLiteDelegate*>(state_->handle);
 }
 
 Delegate* Delegate::From(TfLiteDelegate* delegate) {
   if (delegate == nullptr) return nullptr;
   return static_cast<Delegate*>(
       reinterpret_cast<abi::Delegate*>(delegate)->data);
+}
+
+void Delegate::SetLog(std::function<void(absl::string_view)> callback) {
+  state_->log().SetCallback(std::move(callback));
 }
 
 int Delegate::node_count() const {
@@ -227,9 +267,9 @@ absl::Status Delegate::Bind(absl::string_view tensor, const Binding& binding) {
     int port;
   };
   std::vector<Use> uses;
-  std::set<std::pair<const Claim*, int>> tensors;
+  std::set<std::pair<Claim*, int>> tensors;
   bool on_cpu = false;
-  state_->ForEachClaim([&](const Claim& claim) {
+  state_->ForEachClaim([&](Claim& claim) {
     for (const auto& [first, runner] : claim.runners) {
       const ops::Part& part = runner->part();
       for (const std::vector<int>* ports : {&part.inputs, &part.outputs}) {
@@ -254,6 +294,12 @@ absl::Status Delegate::Bind(absl::string_view tensor, const Binding& binding) {
   for (const auto& [runner, is_input, port] : uses) {
     RETURN_IF_ERROR(is_input ? runner->BindInput(port, binding)
                              : runner->BindOutput(port, binding));
+  }
+  const auto [claim, id] = *tensors.begin();
+  if (binding.kind == Binding::kHost) {
+    claim->bound.erase(id);
+  } else {
+    claim->bound.insert(id);
   }
   return absl::OkStatus();
 }

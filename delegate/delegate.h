@@ -7,6 +7,7 @@
 #ifndef GLINFER_DELEGATE_DELEGATE_H_
 #define GLINFER_DELEGATE_DELEGATE_H_
 
+#include <functional>
 #include <memory>
 
 #include "absl/status/statusor.h"
@@ -20,8 +21,8 @@ namespace glinfer {
 
 class Device;
 
-// Must outlive the interpreters that use it, of which there may be several, on
-// any threads.
+// Several interpreters may use it, on any threads. It may be destroyed before
+// them, between their calls: they go on working.
 class Delegate {
  public:
   // Opens a device unless one is given. Having no GPU is not an error here: the
@@ -32,6 +33,11 @@ class Delegate {
 
   TfLiteDelegate* get();
   static Delegate* From(TfLiteDelegate* delegate);
+
+  // Sends the lines that say what runs on the CPU to `callback`, in place of
+  // stderr. Set it before applying the delegate. It is called on the threads
+  // that use the interpreters, and never once the delegate is destroyed.
+  void SetLog(std::function<void(absl::string_view line)> callback);
 
   // Over all subgraphs of the interpreters that use the delegate now.
   int node_count() const;

@@ -12,26 +12,9 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from testing import engines
+from testing.mixed import agree, heavy, on_cpu
 from testing.net import Net
-from testing.oracle import assert_close
 from testing.tensors import Tensor, boolean, const, f16, f32, i8, i32, i64
-
-
-def agree(gpu, model, inputs, kernels=engines.OPTIMIZED):
-    for actual, expected in zip(gpu(inputs), engines.Cpu(model, kernels)(inputs), strict=True):
-        assert_close(actual, expected)
-
-
-def heavy(net, x, weights=None):
-    """Adds a node that is worth a trip to the GPU, on [1, 16, 16, 16]."""
-    weights = weights or f32(16, 3, 3, 16, lo=-0.1, hi=0.1).const()
-    return net.op("CONV_2D", [x, weights, f32(16).const()], padding="SAME")
-
-
-def on_cpu(net, x):
-    """Adds a node that we refuse and that keeps the shape: a trip through float64."""
-    wide = Tensor("FLOAT64", (1, 16, 16, 16))
-    return net.op("CAST", [net.op("CAST", [x], wide)], f32(1, 16, 16, 16))
 
 
 def mixed():
@@ -59,7 +42,7 @@ def test_mixed_model_gives_the_results_of_the_cpu(kernels, capfd):
 
 
 def test_strict_makes_a_refusal_an_error():
-    with pytest.raises(RuntimeError, match=r"strict=1, but CAST \(nodes 1, 2\).*float64"):
+    with pytest.raises(RuntimeError, match=r"^glinfer: CAST \(nodes 1, 2\): type float64.* strict=1"):
         engines.Delegated(mixed()[1], engines.Delegate(strict=1))
 
 
@@ -294,9 +277,13 @@ def test_bad_options(options, message):
 
 
 def test_a_software_renderer_is_called_slow_unless_quiet(capfd):
-    engines.Delegate(device="pipe", quiet=True)
+    if "ANGLE_DEFAULT_PLATFORM" in os.environ:
+        pytest.skip("the device is chosen by Mesa's name for it")
+    engines.Delegated(small()[1], engines.Delegate(device="pipe", quiet=True))
     assert capfd.readouterr().err == ""
-    engines.Delegate(device="pipe")
+    delegate = engines.Delegate(device="pipe")
+    for _ in range(2):
+        engines.Delegated(small()[1], delegate)
     assert capfd.readouterr().err.count("slow") == 1
 
 
@@ -352,7 +339,9 @@ def test_drop_in(tmp_path, capfd):
     model = net.build(x)
     gpu = engines.Cpu(model)
     gpu.interpreter._interpreter.ModifyGraphWithDelegate(pointer)
-    agree(gpu, model, net.sample_inputs())
+    gpu._allocated = True  # As in Google's samples, nothing calls AllocateTensors.
+    for shape in (1, 16, 16, 16), (2, 5, 3, 16):
+        agree(gpu, model, [f32(*shape).sample(net.rng)])
     assert library.glinfer_delegate_partition_count(ctypes.c_void_p(pointer)) == 2
     assert any(tmp_path.iterdir())
     del gpu

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "delegate/c_support.h"
+#include "delegate/tflite_abi.h"
 
 extern "C" {
 
@@ -47,7 +48,14 @@ GLINFER_API TfLiteDelegate* TfLiteGpuDelegateV2Create(
     }
     return words;
   });
-  if (!delegate) std::fprintf(stderr, "glinfer: %s\n", glinfer_last_error());
+  if (delegate == nullptr) {
+    std::fprintf(stderr, "glinfer: %s\n", glinfer_last_error());
+    return nullptr;
+  }
+  // An interpreter allocates its tensors when it applies a delegate that lacks
+  // this flag, as Google's does. Apps rely on that, and never ask for it.
+  reinterpret_cast<glinfer::abi::Delegate*>(delegate)->flags &=
+      ~glinfer::abi::kAllowDynamicTensors;
   return delegate;
 }
 

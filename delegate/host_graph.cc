@@ -1,9 +1,13 @@
 #include "delegate/host_graph.h"
 
+#include <link.h>
+#include <malloc.h>
+
 #include <algorithm>
 #include <new>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "ops/op_table.h"
 
 namespace glinfer {
@@ -70,7 +74,38 @@ ops::Tensor ReadTensor(const abi::Tensor& tensor) {
   return result;
 }
 
-ops::Node ReadNode(const abi::Node& node, const abi::Kernel& kernel) {
+bool IsCode(const void* address) {
+  const auto holds = [](dl_phdr_info* library, size_t, void* wanted) -> int {
+    const uintptr_t at =
+        reinterpret_cast<uintptr_t>(wanted) - library->dlpi_addr;
+    return absl::c_any_of(
+        absl::MakeSpan(library->dlpi_phdr, library->dlpi_phnum),
+        [&](const auto& segment) {
+          return segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+                 at - segment.p_vaddr < segment.p_memsz;
+        });
+  };
+  return dl_iterate_phdr(holds, const_cast<void*>(address)) != 0;
+}
+
+// An interpreter does not tell its release, but its context shows this much.
+bool IsTflite214OrLater(const abi::Context& context) {
+  return absl::c_all_of(context.subgraph_calls, IsCode);
+}
+
+// Only int2 weights can have a quant_spec, and some files give them one without
+// raising the node's version. Releases with and without that field look alike,
+// but for the memory that they allocate for the options.
+size_t BytesToSearch(const ops::Subgraph& subgraph, const abi::Node& node) {
+  const bool reads_int2 = absl::c_any_of(abi::Items(node.inputs), [&](int i) {
+    return i >= 0 && subgraph.tensors[i].type == ops::TensorType::kInt2;
+  });
+  void* const options = const_cast<void*>(node.builtin_options);
+  return reads_int2 && options != nullptr ? malloc_usable_size(options) : 0;
+}
+
+ops::Node ReadNode(const ops::Subgraph& subgraph, const abi::Node& node,
+                   const abi::Kernel& kernel, bool tflite_2_14) {
   ops::Node result;
   result.code = kernel.builtin_code;
   if (result.code == ops::kCustomCode && kernel.custom_name != nullptr) {
@@ -81,7 +116,9 @@ ops::Node ReadNode(const abi::Node& node, const abi::Kernel& kernel) {
   result.outputs = ToVector(node.outputs);
   result.intermediates = ToVector(node.intermediates);
   result.options = ops::ReadHostOptions(
-      result, node.builtin_options,
+      result,
+      {node.builtin_options, kernel.version, tflite_2_14,
+       BytesToSearch(subgraph, node)},
       AsBytes(node.custom_options, node.custom_options_bytes));
   return result;
 }
@@ -112,18 +149,24 @@ absl::StatusOr<HostGraph> ReadHostGraph(abi::Context& context) {
     return absl::InternalError("the interpreter does not list its nodes");
   }
   host.node_ids = ToVector(plan);
+  for (const abi::Tensor& tensor :
+       absl::MakeSpan(context.tensors, context.tensor_count)) {
+    host.subgraph.tensors.push_back(ReadTensor(tensor));
+    if (host.model == nullptr) host.model = tensor.allocation;
+  }
+  const bool tflite_2_14 = IsTflite214OrLater(context);
   for (const int id : host.node_ids) {
     abi::Node* node = nullptr;
     abi::Kernel* kernel = nullptr;
     if (context.get_node(&context, id, &node, &kernel) != abi::kOk) {
       return absl::InternalError("the interpreter does not describe a node");
     }
-    host.subgraph.nodes.push_back(ReadNode(*node, *kernel));
+    host.subgraph.nodes.push_back(
+        ReadNode(host.subgraph, *node, *kernel, tflite_2_14));
+    host.kernels.push_back(
+        {*node, kernel->init, kernel->free, kernel->prepare, kernel->invoke});
   }
-  for (const abi::Tensor& tensor :
-       absl::MakeSpan(context.tensors, context.tensor_count)) {
-    host.subgraph.tensors.push_back(ReadTensor(tensor));
-  }
+  host.ignored_tensors = ops::DropIgnoredInputs(host.subgraph);
   host.subgraph.inputs = FindInputs(host.subgraph);
   return host;
 }

@@ -14,11 +14,26 @@
 
 namespace glinfer {
 
+// A node as the interpreter holds it, with its CPU kernel. The pointers last as
+// long as the interpreter.
+struct HostKernel {
+  abi::Node node;
+  decltype(abi::Kernel::init) init;
+  decltype(abi::Kernel::free) free;
+  decltype(abi::Kernel::prepare) prepare;
+  decltype(abi::Kernel::invoke) invoke;
+};
+
 struct HostGraph {
   // Tensors have the interpreter's numbers. It does not tell its inputs and
   // outputs, so the inputs are what no node writes, and there are no outputs.
   ops::Subgraph subgraph;
-  std::vector<int> node_ids;  // The interpreter's number for each node.
+  std::vector<int> node_ids;        // The interpreter's number for each node.
+  std::vector<HostKernel> kernels;  // For each node.
+  // Tensors that nodes list but that none reads. They may have no data.
+  std::vector<int> ignored_tensors;
+  // The same for all subgraphs of a model. Null if this one has no constants.
+  const void* model = nullptr;
 };
 
 // Works only while the interpreter is applying a delegate.

@@ -4,31 +4,60 @@
 #define GLINFER_DELEGATE_PARTITION_H_
 
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "delegate/claim.h"
+#include "delegate/log.h"
 #include "delegate/tflite_abi.h"
-#include "runtime/runner.h"
 
 namespace glinfer {
 
+// Whenever the GPU fails, the interpreter's CPU kernels run the nodes instead,
+// until the shapes change. With strict=1, or once one of its tensors is bound
+// to a GL object, the failure is an error.
 class Partition {
  public:
-  // Without `wait`, Invoke waits only for outputs in host memory.
-  Partition(std::shared_ptr<Runner> runner, bool wait);
+  // `runner` is one of the claim's.
+  Partition(std::shared_ptr<const Claim> claim, Runner& runner,
+            const DelegateOptions& options, std::shared_ptr<Log> log);
 
   // Compiles for the inputs' present shapes, and resizes the outputs.
-  absl::Status Prepare(abi::Context& context);
+  absl::Status Prepare(abi::Context& context, abi::Node& node);
 
   // The interpreter resets variables by writing to its own memory, so they
   // travel both ways in each run, like any input and output.
-  absl::Status Invoke(abi::Context& context);
+  absl::Status Invoke(abi::Context& context, abi::Node& node);
 
  private:
-  const std::shared_ptr<Runner> runner_;
-  const bool wait_;
+  absl::Span<const int> results() const;  // The outputs, less the variables.
+  absl::Span<const int> variables() const;
+  std::vector<Shape> InputDims(const abi::Context& context) const;
+
+  absl::Status PrepareOnGpu(abi::Context& context);
+  absl::Status InvokeOnGpu(abi::Context& context);
+  absl::Status PrepareOnCpu(abi::Context& context) const;
+  absl::Status InvokeOnCpu(abi::Context& context) const;
+
+  bool MayUseCpu() const;
+  void MoveToCpu(const abi::Context& context, const absl::Status& reason);
+
+  const std::shared_ptr<const Claim> claim_;
+  Runner& runner_;
+  const ops::Part& part_;
+  const DelegateOptions options_;
+  const std::shared_ptr<Log> log_;
+
+  // The shapes of the inputs, if the GPU has failed at them.
+  std::optional<std::vector<Shape>> failed_dims_;
+  std::string last_reason_;
+
+  // These are kept so that a run allocates nothing.
   std::vector<const void*> inputs_;
   std::vector<void*> outputs_;
+  std::vector<std::vector<char>> saved_variables_;
 };
 
 }  // namespace glinfer

@@ -2,14 +2,18 @@
 // the sanitizers. A stand-in plays the interpreter; delegate_test.py has the
 // real one.
 
+#include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <new>
 #include <thread>
 
+#include "absl/strings/match.h"
 #include "delegate/delegate.h"
 #include "delegate/host_graph.h"
 #include "delegate/tflite_abi.h"
 #include "gl/test_util.h"
+#include "runtime/device.h"
 
 namespace {
 thread_local int heap_allocations = 0;
@@ -37,7 +41,7 @@ using gl::Must;
 // An interpreter of the model y = -x.
 class Interpreter : abi::Context {
  public:
-  explicit Interpreter(Delegate& delegate)
+  explicit Interpreter(Delegate& delegate, bool open_axis = false)
       : abi::Context{},
         delegate_(*reinterpret_cast<abi::Delegate*>(delegate.get())) {
     tensor_count = 2;
@@ -73,9 +77,23 @@ class Interpreter : abi::Context {
     report_error = Ignore;
     neg_.builtin_code = 59;
     neg_.version = 1;
+    neg_.prepare = [](abi::Context* self, abi::Node*) {
+      return self->resize(
+          self, &self->tensors[1],
+          MakeInts(abi::Items(self->tensors[0].dims)).release());
+    };
+    neg_.invoke = [](abi::Context* self, abi::Node*) {
+      const auto* x = static_cast<float*>(self->tensors[0].data);
+      std::transform(x, x + abi::Items(self->tensors[0].dims)[0],
+                     static_cast<float*>(self->tensors[1].data),
+                     std::negate<>());
+      return abi::kOk;
+    };
+    if (open_axis) ends_[0].dims_signature = open_.get();
     for (int i = 0; i < 2; ++i) {
       ends_[i].type = 1;  // float32
       ends_[i].data = values_[i];
+      ends_[i].bytes = 8 * sizeof(float);
       ends_[i].dims = dims_[i].get();
     }
   }
@@ -119,6 +137,7 @@ class Interpreter : abi::Context {
   OwnedInts dims_[2] = {MakeInts({8}), MakeInts({8})};
   abi::Tensor ends_[2] = {};
   OwnedInts zero_ = MakeInts({0});
+  OwnedInts open_ = MakeInts({-1});
   OwnedInts one_ = MakeInts({1});
   abi::Node node_ = {zero_.get(), one_.get()};
   abi::Partition partition_ = {&delegate_, zero_.get(), zero_.get(),
@@ -134,20 +153,45 @@ std::unique_ptr<Delegate> MakeDelegate() {
 
 using DelegateTest = gl::LeakCheckedTest;
 
-TEST_F(DelegateTest, AFaultLeavesTheModelToTheCpuOrFailsTheRun) {
-  for (const gl::Fault fault :
-       {gl::Fault::kCompile, gl::Fault::kAllocation, gl::Fault::kLostContext}) {
-    const int failures = gl::SweepFaults(fault, [&] {
-      const auto delegate = MakeDelegate();
-      Interpreter interpreter(*delegate);
-      EXPECT_TRUE(interpreter.Apply());
-      if (!interpreter.delegated()) return absl::AbortedError("on the CPU");
-      const bool ran = interpreter.Invoke(3);
-      EXPECT_TRUE(ran || fault != gl::Fault::kCompile);
-      return ran ? absl::OkStatus() : absl::AbortedError("failed");
-    });
-    EXPECT_GT(failures, 0);
+TEST_F(DelegateTest, WhereverAFaultStrikesTheCpuGivesTheAnswer) {
+  for (const bool open_axis : {false, true}) {
+    for (const gl::Fault fault : {gl::Fault::kCompile, gl::Fault::kAllocation,
+                                  gl::Fault::kLostContext}) {
+      const int failures = gl::SweepFaults(fault, [&] {
+        const auto delegate = MakeDelegate();
+        absl::Status said;
+        delegate->SetLog([&](absl::string_view line) {
+          if (absl::StrContains(line, "CPU")) said = absl::AbortedError(line);
+        });
+        Interpreter interpreter(*delegate, open_axis);
+        EXPECT_TRUE(interpreter.Apply());
+        EXPECT_TRUE(interpreter.delegated() ? interpreter.Invoke(3)
+                                            : !said.ok());
+        return said;
+      });
+      EXPECT_GT(failures, 0);
+    }
   }
+}
+
+TEST_F(DelegateTest, AResetNeverGivesStaleOutputs) {
+  const auto device = Must(Device::Create());
+  if (!device->context().capabilities().reset_status_function) GTEST_SKIP();
+  const auto delegate =
+      Must(Delegate::Create(Must(ParseOptions({"strict=1"})), device));
+  Interpreter interpreter(*delegate);
+  ASSERT_TRUE(interpreter.Apply() && interpreter.Invoke(1));
+  spy_.reset = true;
+  EXPECT_FALSE(interpreter.Invoke(2));
+}
+
+TEST_F(DelegateTest, AnInterpreterOutlivesTheDelegate) {
+  auto delegate = MakeDelegate();
+  Interpreter interpreter(*delegate);
+  ASSERT_TRUE(interpreter.Apply());
+  delegate.reset();
+  EXPECT_TRUE(interpreter.Invoke(1) && interpreter.Resize(5));
+  EXPECT_FALSE(interpreter.delegated());
 }
 
 TEST_F(DelegateTest, PlansOutliveTheKernelsThatAResizeDrops) {

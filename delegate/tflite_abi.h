@@ -18,7 +18,11 @@ namespace glinfer::abi {
 struct Context;
 struct Delegate;
 
-enum Result : int32_t { kOk = 0, kError = 1 };
+enum Result : int32_t {
+  kOk = 0,
+  kError = 1,
+  kShapeNotKnown = 9,  // From Kernel::prepare: only the run will tell.
+};
 
 // A count, with that many elements straight after it. The interpreter releases
 // the ones that it is given with free().
@@ -33,6 +37,11 @@ template <typename T>
 absl::Span<const T> Items(const Array<T>* array) {
   if (array == nullptr) return {};
   return {reinterpret_cast<const T*>(array + 1),
+          static_cast<size_t>(array->size)};
+}
+
+inline absl::Span<int32_t> MutableItems(Ints* array) {
+  return {reinterpret_cast<int32_t*>(array + 1),
           static_cast<size_t>(array->size)};
 }
 
@@ -66,6 +75,8 @@ struct Sparsity {
 
 enum AllocationKind : int32_t {
   kReadOnlyMapping = 1,
+  kArena = 2,
+  kPersistentArena = 3,
   kHeap = 4,
   kHeapFilledByPrepare = 5,
 };
@@ -78,7 +89,7 @@ struct Tensor {
   int32_t zero_point;
   AllocationKind allocation_kind;
   size_t bytes;
-  const void* allocation;
+  const void* allocation;  // Of a constant: the model that holds it.
   const char* name;
   Delegate* producer;  // Set once a delegate's kernel has this as an output.
   int32_t buffer_handle;
@@ -91,7 +102,7 @@ struct Tensor {
 };
 
 struct Node {
-  const Ints* inputs;
+  Ints* inputs;
   const Ints* outputs;
   const Ints* intermediates;
   const Ints* temporaries;
@@ -99,9 +110,14 @@ struct Node {
   const void* builtin_options;
   const void* custom_options;
   int32_t custom_options_bytes;
+  Delegate* delegate;
+  bool has_side_effects;
 };
 
-// An op's identity and implementation.
+// An op's identity and implementation. TFLite 2.11 ends it at
+// `opaque_operator`. It is passed by value, on the stack or in a copy that the
+// caller owns, so an interpreter that expects fewer members just leaves the
+// last ones unread.
 struct Kernel {
   // For a delegate's kernel, `buffer` is a Partition.
   void* (*init)(Context*, const char* buffer, size_t length);
@@ -134,7 +150,7 @@ struct Context {
   void* subgraph;
   Result (*resize)(Context*, Tensor*, Ints* dims);  // Takes `dims`.
   void (*report_error)(Context*, const char* format, ...);
-  void* add_tensors;
+  Result (*add_tensors)(Context*, int count, int* first);
   Result (*get_node)(Context*, int index, Node**, Kernel**);
   Result (*replace_nodes)(Context*, Kernel, const Ints* nodes, Delegate*);
   int32_t threads;
@@ -145,6 +161,10 @@ struct Context {
   // The result lasts until the next call.
   Result (*preview_partitions)(Context*, const Ints* nodes, Partition**,
                                int* count);
+  void* other_calls[3];
+  // Two functions since TFLite 2.14. Before, the context ended here, and these
+  // words are data members of the interpreter's object that holds it.
+  const void* subgraph_calls[2];
 };
 
 inline constexpr int64_t kAllowDynamicTensors = 1;  // Of Delegate::flags.
@@ -163,6 +183,16 @@ static_assert(sizeof(Tensor) == 112);
 static_assert(sizeof(Kernel) == 88);
 static_assert(offsetof(Tensor, quantization_kind) == 80);
 static_assert(offsetof(Context, preview_partitions) == 152);
+static_assert(offsetof(Context, subgraph_calls) == 184);
+#else
+// 32-bit x86 aligns an int64_t to 4 bytes, and 32-bit Arm to 8.
+static_assert(offsetof(Delegate, flags) == (alignof(Delegate) == 8 ? 24 : 20));
+static_assert(sizeof(Tensor) == 64);
+static_assert(sizeof(Kernel) == 48);
+static_assert(offsetof(Kernel, in_place) == 40);
+static_assert(offsetof(Tensor, quantization_kind) == 48);
+static_assert(offsetof(Context, preview_partitions) == 76);
+static_assert(offsetof(Context, subgraph_calls) == 92);
 #endif
 
 }  // namespace glinfer::abi

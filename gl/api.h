@@ -12,10 +12,17 @@
 
 namespace glinfer::gl {
 
+// Fails in a process that was forked after LoadEgl. A driver's threads and
+// mappings stay with the parent, so any call to it there may hang or crash.
+absl::Status CheckNotForked();
+
 // Each loads once for the process. Entry points serve every context, so that an
 // extension's are set says nothing about whether a context supports it.
 absl::Status LoadEgl();
 absl::Status LoadGles();  // Needs a current context.
+
+// Finds an OpenGL ES function, or returns null.
+GLADapiproc FindGlFunction(const char* name);
 
 GLint GetInteger(GLenum name);
 

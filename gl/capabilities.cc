@@ -14,6 +14,8 @@ namespace {
 constexpr GLenum kSubgroupSize = 0x9532;
 constexpr GLenum kMultiprocessorCount = 0x933B;
 
+using Extensions = absl::flat_hash_set<absl::string_view>;
+
 const char* GetString(GLenum name) {
   const GLubyte* text = glGetString(name);
   return text != nullptr ? reinterpret_cast<const char*>(text) : "";
@@ -48,9 +50,16 @@ void QueryLimits(Capabilities& capabilities) {
   capabilities.max_texture_layers = GetInteger(GL_MAX_ARRAY_TEXTURE_LAYERS);
 }
 
-void QueryExtensions(Capabilities& capabilities) {
-  const absl::flat_hash_set<absl::string_view> has =
-      absl::StrSplit(GetString(GL_EXTENSIONS), ' ');
+const char* ResetStatusFunction(const Extensions& has) {
+  if (GetInteger(GL_MAJOR_VERSION) > 3 || GetInteger(GL_MINOR_VERSION) > 1) {
+    return "glGetGraphicsResetStatus";
+  }
+  if (has.contains("GL_KHR_robustness")) return "glGetGraphicsResetStatusKHR";
+  if (has.contains("GL_EXT_robustness")) return "glGetGraphicsResetStatusEXT";
+  return nullptr;
+}
+
+void QueryExtensions(const Extensions& has, Capabilities& capabilities) {
   capabilities.persistent_mapping = has.contains("GL_EXT_buffer_storage");
   if (has.contains("GL_EXT_disjoint_timer_query")) {
     GLint bits = 0;  // Some drivers time only intervals.
@@ -81,9 +90,11 @@ Capabilities QueryCapabilities(bool minimal) {
   Capabilities capabilities;
   capabilities.info.name = GetString(GL_RENDERER);
   capabilities.info.driver = GetString(GL_VERSION);
+  const Extensions has = absl::StrSplit(GetString(GL_EXTENSIONS), ' ');
+  capabilities.reset_status_function = ResetStatusFunction(has);
   if (!minimal) {
     QueryLimits(capabilities);
-    QueryExtensions(capabilities);
+    QueryExtensions(has, capabilities);
   }
   return capabilities;
 }

@@ -22,6 +22,9 @@ struct Capabilities {
   bool float_filtering = false;
   bool external_textures = false;
 
+  // The name of the function that tells of a GPU reset, or null.
+  const char* reset_status_function = nullptr;
+
   // Set by the quirk table.
   bool buffers_need_fetch_barrier = false;
   bool needs_surface = false;

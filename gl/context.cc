@@ -23,7 +23,7 @@ namespace {
 // Checks the current context before anything is loaded through it.
 absl::Status CheckVersion() {
   const auto get_string =
-      reinterpret_cast<PFNGLGETSTRINGPROC>(eglGetProcAddress("glGetString"));
+      reinterpret_cast<PFNGLGETSTRINGPROC>(FindGlFunction("glGetString"));
   const GLubyte* text = get_string ? get_string(GL_VERSION) : nullptr;
   const char* version = text ? reinterpret_cast<const char*>(text) : "unknown";
   int major = 0;
@@ -79,6 +79,8 @@ absl::StatusOr<std::unique_ptr<EglContext>> OpenDevice(
 
 }  // namespace
 
+bool InForkedChild() { return !CheckNotForked().ok(); }
+
 absl::StatusOr<std::vector<DeviceInfo>> ListDevices() {
   std::vector<DeviceInfo> devices;
   RETURN_IF_ERROR(ForEachDevice([&](std::unique_ptr<EglContext> egl) {
@@ -127,7 +129,11 @@ absl::StatusOr<std::shared_ptr<Context>> Context::Create(
 }
 
 Context::Context(std::unique_ptr<EglContext> egl, Capabilities capabilities)
-    : egl_(std::move(egl)), capabilities_(std::move(capabilities)) {}
+    : egl_(std::move(egl)), capabilities_(std::move(capabilities)) {
+  if (const char* name = capabilities_.reset_status_function) {
+    get_reset_status_ = reinterpret_cast<uint32_t (*)()>(FindGlFunction(name));
+  }
+}
 
 Context::~Context() {
   Delete(
@@ -141,6 +147,7 @@ Context::~Context() {
 bool Context::borrowed() const { return egl_->borrowed(); }
 
 absl::Status Context::Run(absl::FunctionRef<absl::Status()> work) {
+  RETURN_IF_ERROR(CheckNotForked());  // The lock may never be released there.
   const std::lock_guard lock(mutex_);
   if (inside_) return RunInside(work);
   return egl_->WhileCurrent([&] {
@@ -150,8 +157,15 @@ absl::Status Context::Run(absl::FunctionRef<absl::Status()> work) {
     const absl::Cleanup leave = [this] { inside_ = false; };
     for (const auto& [deleter, name] : to_delete_) deleter(name);
     to_delete_.clear();
-    return RunInside(work);
+    absl::Status status = RunInside(work);
+    RETURN_IF_ERROR(CheckForReset());
+    return status;
   });
+}
+
+absl::Status Context::CheckForReset() {
+  lost_ = lost_ || (get_reset_status_ && get_reset_status_() != GL_NO_ERROR);
+  return lost_ ? ContextLostError() : absl::OkStatus();
 }
 
 absl::Status Context::RunInside(absl::FunctionRef<absl::Status()> work) {
@@ -181,6 +195,7 @@ absl::Status Context::Finish() {
 }
 
 void Context::Delete(Deleter deleter, uintptr_t name) {
+  if (InForkedChild()) return;
   const std::lock_guard lock(mutex_);
   if (inside_) return deleter(name);
   to_delete_.emplace_back(deleter, name);

@@ -1,4 +1,4 @@
-// An OpenGL ES 3.1 context that any thread may use, in any process.
+// An OpenGL ES 3.1 context that any thread may use.
 
 #ifndef GLINFER_GL_CONTEXT_H_
 #define GLINFER_GL_CONTEXT_H_
@@ -22,6 +22,11 @@ class EglContext;
 
 // The devices that offer OpenGL ES 3.1, real GPUs first. Fails if none does.
 absl::StatusOr<std::vector<DeviceInfo>> ListDevices();
+
+// Whether this process was forked from one that had used the GPU. Every call
+// then fails with a message that says so, and destructors leave the driver
+// alone.
+bool InForkedChild();
 
 // Every object of this folder keeps its context alive and enters it by itself,
 // so it may be made, used and destroyed on any thread.
@@ -52,6 +57,10 @@ class Context : public std::enable_shared_from_this<Context> {
     return result;
   }
 
+  // Asks the driver whether the GPU was reset, which drops queued work and may
+  // raise no error. The outermost Run ends with this. For use inside Run.
+  absl::Status CheckForReset();
+
   // Starts all the work queued so far.
   absl::Status Flush();
 
@@ -77,6 +86,7 @@ class Context : public std::enable_shared_from_this<Context> {
 
   std::unique_ptr<EglContext> egl_;
   Capabilities capabilities_;
+  uint32_t (*get_reset_status_)() = nullptr;
   uint32_t nearest_sampler_ = 0;
   std::atomic<bool> busy_ = false;
 

@@ -53,6 +53,15 @@ absl::Status Exercise(Context& context) {
 
 using ContextTest = LeakCheckedTest;
 
+TEST_F(ContextTest, AResetThatRaisesNoErrorFailsThisCallAndAllLaterOnes) {
+  const auto context = Must(Context::Create());
+  if (context->capabilities().reset_status_function == nullptr) GTEST_SKIP();
+  ASSERT_OK(Exercise(*context));
+  spy_.reset = true;
+  EXPECT_THAT(context->Finish(), FailsWith("GPU reset"));
+  EXPECT_THAT(Exercise(*context), FailsWith("GPU reset"));
+}
+
 TEST_F(ContextTest, PicksADeviceByIndexOrName) {
   const std::string name = Must(ListDevices()).front().name;
   ContextOptions options;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "common/status_macros.h"
@@ -21,6 +22,11 @@ bool Lists(const char* extensions, absl::string_view name) {
 
 bool Has(EGLDisplay display, absl::string_view extension) {
   return Lists(eglQueryString(display, EGL_EXTENSIONS), extension);
+}
+
+bool IsEgl14(EGLDisplay display) {
+  return absl::StartsWith(
+      absl::NullSafeStringView(eglQueryString(display, EGL_VERSION)), "1.4");
 }
 
 absl::Status EglError(absl::string_view what) {
@@ -76,11 +82,15 @@ bool EglBinding::MakeCurrent() const {
 absl::StatusOr<std::unique_ptr<EglContext>> EglContext::Create(
     EGLDisplay display, EGLContext share, bool with_surface) {
   with_surface |= !Has(display, "EGL_KHR_surfaceless_context");
+  // Plain EGL 1.4 knows only major versions, and gives the newest minor one.
+  const bool can_name_version =
+      Has(display, "EGL_KHR_create_context") || !IsEgl14(display);
   EGLConfig config = EGL_NO_CONFIG_KHR;
   if (with_surface || !Has(display, "EGL_KHR_no_config_context")) {
-    const EGLint wanted[] = {EGL_RENDERABLE_TYPE, EGL_OPENGL_ES3_BIT,
-                             EGL_SURFACE_TYPE,
-                             with_surface ? EGL_PBUFFER_BIT : 0, EGL_NONE};
+    const EGLint wanted[] = {
+        EGL_RENDERABLE_TYPE,
+        can_name_version ? EGL_OPENGL_ES3_BIT : EGL_OPENGL_ES2_BIT,
+        EGL_SURFACE_TYPE, with_surface ? EGL_PBUFFER_BIT : 0, EGL_NONE};
     EGLint count = 0;
     if (!eglChooseConfig(display, wanted, &config, 1, &count) || count == 0) {
       return EglError("the display has no config for OpenGL ES 3");
@@ -96,15 +106,14 @@ absl::StatusOr<std::unique_ptr<EglContext>> EglContext::Create(
   // Ask to hear of a GPU reset. That fails where the driver cannot tell, or
   // where the context to share with did not ask.
   for (const EGLint notify :
-       {EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT, EGL_NONE}) {
-    const EGLint wanted[] = {EGL_CONTEXT_MAJOR_VERSION,
-                             3,
-                             EGL_CONTEXT_MINOR_VERSION,
-                             1,
-                             notify,
-                             EGL_LOSE_CONTEXT_ON_RESET,
-                             EGL_NONE};
-    binding.context = eglCreateContext(display, config, share, wanted);
+       {EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT,
+        EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY, EGL_NONE}) {
+    std::vector<EGLint> wanted = {EGL_CONTEXT_CLIENT_VERSION, 3};
+    if (can_name_version) {
+      wanted.insert(wanted.end(), {EGL_CONTEXT_MINOR_VERSION, 1});
+    }
+    wanted.insert(wanted.end(), {notify, EGL_LOSE_CONTEXT_ON_RESET, EGL_NONE});
+    binding.context = eglCreateContext(display, config, share, wanted.data());
     if (binding.context != EGL_NO_CONTEXT) break;
   }
   if (binding.context == EGL_NO_CONTEXT) {
@@ -139,7 +148,7 @@ absl::StatusOr<std::unique_ptr<EglContext>> EglContext::BorrowCurrent() {
 }
 
 EglContext::~EglContext() {
-  if (borrowed_) return;
+  if (borrowed_ || !CheckNotForked().ok()) return;
   if (binding_.draw != EGL_NO_SURFACE) {
     eglDestroySurface(binding_.display, binding_.draw);
   }

@@ -22,7 +22,9 @@ absl::StatusOr<bool> GlFence::WaitUpTo(uint64_t nanoseconds) const {
     if (result == GL_WAIT_FAILED) {
       return absl::InternalError("waiting for the GPU failed");
     }
-    return result != GL_TIMEOUT_EXPIRED;
+    if (result != GL_TIMEOUT_EXPIRED) return true;
+    RETURN_IF_ERROR(id_.context().CheckForReset());
+    return false;
   });
 }
 

@@ -5,6 +5,7 @@
 #include <thread>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -80,9 +81,16 @@ constexpr Quirk kQuirks[] = {
      [](Capabilities& c) { c.needs_surface = true; }},
 };
 
+// Drivers differ in their use of capitals. A match must begin a word, so that
+// it is not found in the middle of another, or of a hexadecimal number.
 bool Matches(const Quirk& quirk, absl::string_view renderer) {
   for (absl::string_view word : absl::StrSplit(quirk.renderers, '|')) {
-    if (absl::StrContains(renderer, word)) return true;
+    for (size_t at = 0; at < renderer.size(); ++at) {
+      if ((at == 0 || !absl::ascii_isalnum(renderer[at - 1])) &&
+          absl::StartsWithIgnoreCase(renderer.substr(at), word)) {
+        return true;
+      }
+    }
   }
   return false;
 }

@@ -31,6 +31,13 @@ TEST(Quirks, FollowTheRenderer) {
   EXPECT_FALSE(For("V3D 4.2").info.software);
 }
 
+TEST(Quirks, MatchTheStartOfAWordInAnyCase) {
+  EXPECT_TRUE(For("MALI-G78").info.rejects_readonly_blocks);
+  EXPECT_EQ(For("ANGLE (Mesa, LLVMPIPE)").info.max_loop_iterations, 65535);
+  EXPECT_FALSE(For("A normalized GPU").info.rejects_readonly_blocks);
+  EXPECT_FALSE(For("Device (0x0000fd61)").info.prefers_textures);
+}
+
 TEST(Quirks, SwitchesOverrideTheRenderer) {
   const Capabilities switched = For("Mali-G78", "-flush_24, needs_surface");
   EXPECT_EQ(switched.info.flush_interval, 0);

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "gl/api.h"
 #include "gl/context.h"
 #include "gtest/gtest.h"
@@ -70,6 +71,10 @@ void MayFail(Fault fault, GLenum error) {
    ...);
 }
 
+GLenum GetResetStatus() {
+  return spy.reset.exchange(false) ? GL_UNKNOWN_CONTEXT_RESET : GL_NO_ERROR;
+}
+
 void Install() {
   // Mesa recompiles everything, and has no program binaries, unless it can
   // write a cache of its own.
@@ -102,6 +107,11 @@ void Install() {
           &glMapBufferRange, &glFenceSync>(Fault::kAllocation,
                                            GL_OUT_OF_MEMORY);
   MayFail<&glCompileShader, &glProgramBinary>(Fault::kCompile, GL_NO_ERROR);
+  Intercept<&eglGetProcAddress>([](auto real, const char* name) {
+    return absl::StartsWith(name, "glGetGraphicsResetStatus")
+               ? reinterpret_cast<GLADapiproc>(GetResetStatus)
+               : real(name);
+  });
   Intercept<&glGetError>([](auto real) -> GLenum {
     if (Strikes(Fault::kLostContext)) return GL_CONTEXT_LOST;
     const GLenum error = std::exchange(pending_error, GL_NO_ERROR);

@@ -27,6 +27,9 @@ struct Spy {
   // Contexts and GL objects of every kind, made since then and not deleted.
   std::atomic<int> live_objects = 0;
 
+  // Makes the next query of the reset status report one, with no GL error.
+  std::atomic<bool> reset = false;
+
   std::atomic<int> allocations = 0;
   std::atomic<int> compiles = 0;
   std::atomic<int> dispatches = 0;

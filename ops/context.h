@@ -103,7 +103,10 @@ class OpContext {
 
   // ---- Helpers.
 
-  Value Activate(Value x) { return Activate(x, options.Int("activation")); }
+  Value Activate(Value x) {
+    return options.Has("activation") ? Activate(x, options.Int("activation"))
+                                     : x;
+  }
   Value Activate(Value x, int activation);
   // `size` as the size of an axis. Fails, and gives 0, if it is out of range.
   int Size(int64_t size);
@@ -115,7 +118,7 @@ class OpContext {
 
   // NOLINTBEGIN: a lowering uses these in nearly every line.
   Builder& g;
-  const Options& options;
+  Options options;
   Scope& scope;
   // NOLINTEND
 

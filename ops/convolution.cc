@@ -205,7 +205,7 @@ std::vector<OpDef> ConvolutionOps() {
           .With(49, {kPadding,
                      kStrideW,
                      kStrideH,
-                     ActivationField(3),
+                     ActivationField(3).SinceTflite214(4),
                      {"quantized_bias_type", Field::kUnused, 4}})
           .Limits("static output shape"),
       OpDef(132, "CONV_3D", 1, Conv3d)

@@ -11,6 +11,7 @@ OpDef Refused(int code, const char* name, const char* reason) {
   return OpDef(code, name, 0, nullptr).Limits(reason);
 }
 
+constexpr char kUnsupported[] = "the op is not supported";
 constexpr char kControlFlow[] = "it is control flow";
 constexpr char kResource[] = "it works on a resource that the host owns";
 constexpr char kRandom[] = "it draws from the host's random generator";
@@ -43,6 +44,47 @@ std::vector<OpDef> HostOnlyOps() {
       Refused(200, "STABLEHLO_WHILE", kControlFlow),
       Refused(204, "STABLEHLO_RNG_BIT_GENERATOR", kRandom),
       Refused(209, "STABLEHLO_CASE", kControlFlow),
+
+      Refused(29, "CONCAT_EMBEDDINGS", kUnsupported),
+      Refused(162, "STABLEHLO_LOGISTIC", kUnsupported),
+      Refused(164, "STABLEHLO_DIVIDE", kUnsupported),
+      Refused(167, "STABLEHLO_RESHAPE", kUnsupported),
+      Refused(168, "STABLEHLO_CLAMP", kUnsupported),
+      Refused(169, "STABLEHLO_CONCATENATE", kUnsupported),
+      Refused(170, "STABLEHLO_BROADCAST_IN_DIM", kUnsupported),
+      Refused(171, "STABLEHLO_CONVOLUTION", kUnsupported),
+      Refused(172, "STABLEHLO_SLICE", kUnsupported),
+      Refused(173, "STABLEHLO_CUSTOM_CALL", kUnsupported),
+      Refused(174, "STABLEHLO_REDUCE", kUnsupported),
+      Refused(175, "STABLEHLO_ABS", kUnsupported),
+      Refused(176, "STABLEHLO_AND", kUnsupported),
+      Refused(177, "STABLEHLO_COSINE", kUnsupported),
+      Refused(178, "STABLEHLO_EXPONENTIAL", kUnsupported),
+      Refused(179, "STABLEHLO_FLOOR", kUnsupported),
+      Refused(180, "STABLEHLO_LOG", kUnsupported),
+      Refused(182, "STABLEHLO_NEGATE", kUnsupported),
+      Refused(183, "STABLEHLO_OR", kUnsupported),
+      Refused(184, "STABLEHLO_POWER", kUnsupported),
+      Refused(185, "STABLEHLO_REMAINDER", kUnsupported),
+      Refused(186, "STABLEHLO_RSQRT", kUnsupported),
+      Refused(187, "STABLEHLO_SELECT", kUnsupported),
+      Refused(188, "STABLEHLO_SUBTRACT", kUnsupported),
+      Refused(189, "STABLEHLO_TANH", kUnsupported),
+      Refused(190, "STABLEHLO_SCATTER", kUnsupported),
+      Refused(191, "STABLEHLO_COMPARE", kUnsupported),
+      Refused(192, "STABLEHLO_CONVERT", kUnsupported),
+      Refused(193, "STABLEHLO_DYNAMIC_SLICE", kUnsupported),
+      Refused(194, "STABLEHLO_DYNAMIC_UPDATE_SLICE", kUnsupported),
+      Refused(195, "STABLEHLO_PAD", kUnsupported),
+      Refused(196, "STABLEHLO_IOTA", kUnsupported),
+      Refused(197, "STABLEHLO_DOT_GENERAL", kUnsupported),
+      Refused(198, "STABLEHLO_REDUCE_WINDOW", kUnsupported),
+      Refused(199, "STABLEHLO_SORT", kUnsupported),
+      Refused(201, "STABLEHLO_GATHER", kUnsupported),
+      Refused(202, "STABLEHLO_TRANSPOSE", kUnsupported),
+      Refused(205, "REDUCE_WINDOW", kUnsupported),
+      Refused(207, "STABLEHLO_SHIFT_LEFT", kUnsupported),
+      Refused(208, "STABLEHLO_CBRT", kUnsupported),
   };
 }
 

@@ -48,9 +48,92 @@ std::vector<int> FindDecoders(const Subgraph& subgraph) {
   return decoder;
 }
 
-bool HasDynamicOutputs(const absl::Status& refusal) {
-  return refusal.message() == kShapeDependsOnData;
-}
+class Surveyor {
+ public:
+  Surveyor(const Part& part, const InferShapes& infer)
+      : subgraph_(*part.subgraph),
+        infer_(infer),
+        scope_(g_, subgraph_, part.model),
+        guessed_(subgraph_.tensors.size()) {
+    for (const Tensor& tensor : subgraph_.tensors) {
+      survey_.dims.emplace_back(tensor.dims);
+    }
+  }
+
+  // A failure here shows again in each node that reads the tensor.
+  void Supply(int i, const Shape& dims) {
+    survey_.dims[i] = dims;
+    const Tensor& tensor = subgraph_.tensors[i];
+    const Value x = MakeInput(g_, tensor, dims);
+    scope_.Set(i, FromBorder(g_, tensor, x)).IgnoreError();
+    g_.TakeError().IgnoreError();
+  }
+
+  void Try(int index) {
+    const Node& node = subgraph_.nodes[index];
+    const bool dynamic =
+        AnyOf(node.inputs, [&](int i) { return !survey_.dims[i]; });
+    const bool guessed =
+        AnyOf(node.inputs, [&](int i) -> bool { return guessed_[i]; });
+    absl::Status status = CheckNode(subgraph_, node);
+    if (status.ok() && dynamic) {
+      status = Consequence("the shape of one of its inputs depends on data");
+    } else if (status.ok()) {
+      status = scope_.Run(index);
+      if (guessed && absl::IsInvalidArgument(status)) {
+        status = Consequence(
+            "the file does not store the shape of one of its inputs");
+      }
+    }
+    survey_.refusals.push_back(status);
+
+    const bool lost = dynamic || status.message() == kShapeDependsOnData;
+    const bool inferred = !status.ok() && !lost && !guessed && Infer(index);
+    for (const int i : node.outputs) {
+      if (i < 0) continue;
+      const Tensor& tensor = subgraph_.tensors[i];
+      // A file has one way to say both "a scalar" and "not known".
+      guessed_[i] = tensor.dims.empty() && (status.ok() ? guessed : !inferred);
+      if (status.ok()) {
+        survey_.dims[i] = DimsOf(tensor, scope_.values()[i]);
+      } else if (lost) {
+        survey_.dims[i].reset();
+      } else if (const std::optional<Shape> dims = survey_.dims[i]) {
+        Supply(i, *dims);
+      }
+    }
+  }
+
+  Survey Finish() {
+    for (size_t i = 0; i < subgraph_.tensors.size(); ++i) {
+      survey_.is_static.push_back(subgraph_.tensors[i].data ||
+                                  g_.IsStatic(scope_.values()[i]));
+    }
+    return std::move(survey_);
+  }
+
+ private:
+  template <typename Test>
+  static bool AnyOf(const std::vector<int>& tensors, const Test& test) {
+    return absl::c_any_of(tensors, [&](int i) { return i >= 0 && test(i); });
+  }
+
+  bool Infer(int index) {
+    const bool open = AnyOf(subgraph_.nodes[index].outputs, [&](int i) {
+      const Tensor& tensor = subgraph_.tensors[i];
+      return tensor.dims.empty() ||
+             absl::c_linear_search(tensor.dims_signature, -1);
+    });
+    return open && infer_ && infer_(index, survey_.dims);
+  }
+
+  const Subgraph& subgraph_;
+  const InferShapes& infer_;
+  Builder g_;
+  Scope scope_;
+  Survey survey_;
+  std::vector<bool> guessed_;  // Tensors whose real shape may be any other.
+};
 
 }  // namespace
 
@@ -131,46 +214,17 @@ absl::StatusOr<Lowered> Lower(Builder& g, const Part& part,
   return lowered;
 }
 
-Survey SurveyPart(const Part& part, absl::Span<const Shape> input_dims) {
-  const std::vector<Tensor>& tensors = part.subgraph->tensors;
-  Survey survey;
-  for (const Tensor& tensor : tensors) survey.dims.emplace_back(tensor.dims);
-  Builder g;
-  Scope scope(g, *part.subgraph, part.model);
-  // A failure here shows again in each node that reads the tensor.
-  const auto supply = [&](int i) {
-    const Value x = MakeInput(g, tensors[i], *survey.dims[i]);
-    scope.Set(i, FromBorder(g, tensors[i], x)).IgnoreError();
-    g.TakeError().IgnoreError();
-  };
+Survey SurveyPart(const Part& part, absl::Span<const Shape> input_dims,
+                  const InferShapes& infer) {
+  Surveyor surveyor(part, infer);
   for (size_t i = 0; i < part.inputs.size(); ++i) {
-    if (i < input_dims.size()) survey.dims[part.inputs[i]] = input_dims[i];
-    supply(part.inputs[i]);
+    const int input = part.inputs[i];
+    surveyor.Supply(input, i < input_dims.size()
+                               ? input_dims[i]
+                               : part.subgraph->tensors[input].dims);
   }
-  for (const int index : part.nodes) {
-    const Node& node = part.subgraph->nodes[index];
-    const bool dynamic = absl::c_any_of(
-        node.inputs, [&](int i) { return i >= 0 && !survey.dims[i]; });
-    const absl::Status& refusal = survey.refusals.emplace_back(
-        dynamic ? absl::UnimplementedError(
-                      "the shape of one of its inputs depends on data")
-                : scope.Run(index));
-    for (const int i : node.outputs) {
-      if (i < 0) continue;
-      if (refusal.ok()) {
-        survey.dims[i] = DimsOf(tensors[i], scope.values()[i]);
-      } else if (dynamic || HasDynamicOutputs(refusal)) {
-        survey.dims[i].reset();
-      } else if (survey.dims[i]) {
-        supply(i);
-      }
-    }
-  }
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    survey.is_static.push_back(tensors[i].data ||
-                               g.IsStatic(scope.values()[i]));
-  }
-  return survey;
+  for (const int node : part.nodes) surveyor.Try(node);
+  return surveyor.Finish();
 }
 
 }  // namespace glinfer::ops

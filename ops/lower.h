@@ -16,6 +16,7 @@
 #ifndef GLINFER_OPS_LOWER_H_
 #define GLINFER_OPS_LOWER_H_
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -65,20 +66,36 @@ struct Lowered {
 absl::StatusOr<Lowered> Lower(Builder& g, const Part& part,
                               absl::Span<const Value> inputs);
 
+// A reason for refusing a node that only follows from the refusal of another.
+inline absl::Status Consequence(absl::string_view reason) {
+  return absl::AbortedError(reason);
+}
+inline bool IsConsequence(const absl::Status& reason) {
+  return absl::IsAborted(reason);
+}
+
 struct Survey {
   // For each of part.nodes: OK, or why it is refused. The text does not name
   // it.
   std::vector<absl::Status> refusals;
   // For each tensor: its shape, unless that depends on data. Past a refused
-  // node, shapes start again from those that the model declares.
+  // node, shapes start again from those that the model declares, or that
+  // are inferred for it.
   std::vector<std::optional<Shape>> dims;
   // For each tensor: whether its value follows from constants and shapes.
   std::vector<bool> is_static;
 };
 
+// Sets the `dims` of a refused node's outputs from those of its inputs, or
+// returns false.
+using InferShapes =
+    std::function<bool(int node, std::vector<std::optional<Shape>>& dims)>;
+
 // Tries every node, going on past those that are refused. `input_dims` are for
-// part.inputs; inputs past its end have their declared shapes.
-Survey SurveyPart(const Part& part, absl::Span<const Shape> input_dims = {});
+// part.inputs; inputs past its end have their declared shapes. `infer` is asked
+// where the model does not fix the shapes of a refused node's outputs.
+Survey SurveyPart(const Part& part, absl::Span<const Shape> input_dims = {},
+                  const InferShapes& infer = nullptr);
 
 }  // namespace glinfer::ops
 

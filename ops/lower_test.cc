@@ -7,6 +7,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "ops/options.h"
 
 namespace glinfer::ops {
 namespace {
@@ -87,6 +88,34 @@ TEST_F(LowerTest, ASurveyGoesOnPastRefusedNodes) {
   EXPECT_EQ(survey.dims[after_dynamic], std::nullopt);
   EXPECT_TRUE(survey.is_static[shape]);
   EXPECT_FALSE(survey.is_static[x]);
+}
+
+TEST(OptionsTest, AMisspeltNameIsCaught) {
+  const OptionsFormat format = {
+      OptionsFormat::kBuiltin, 1, {{"axis", Field::kInt, 0}}};
+  Options options;
+  options.CheckNames(format);
+  EXPECT_EQ(options.Int("axis"), 0);
+  EXPECT_EQ(options.unknown_name(), "");
+  options.Int("axes");
+  EXPECT_EQ(options.unknown_name(), "axes");
+}
+
+TEST(OptionsTest, AStructIsReadOnlyAsFarAsTheHostMustHaveIt) {
+  const OptionsFormat format = {
+      OptionsFormat::kBuiltin,
+      1,
+      {{"old", Field::kInt, 0},
+       Field{"new", Field::kInt, 1}.SinceTflite214(4)}};
+  const int32_t members[] = {7, 9};
+  const auto read = [&](int version, bool tflite_2_14) {
+    const Options options =
+        *ReadOptionsStruct(format, {members, version, tflite_2_14});
+    return std::vector{options.Int("old"), options.Int("new")};
+  };
+  EXPECT_THAT(read(3, false), ElementsAre(7, 0));
+  EXPECT_THAT(read(4, false), ElementsAre(7, 9));
+  EXPECT_THAT(read(3, true), ElementsAre(7, 9));
 }
 
 }  // namespace

@@ -252,7 +252,8 @@ absl::Status BasicLstm(OpContext& op) {
 }
 
 absl::Status ForwardLstm(OpContext& op) {
-  const int kernel = op.options.Int("kernel_type");
+  const int kernel =
+      op.options.Has("kernel_type") ? op.options.Int("kernel_type") : 0;
   if (kernel == 1) return BasicLstm(op);
   REQUIRE(kernel == 0 && op.output_count() == 1, "its kernel type is unknown");
   const bool integer = IsQuantized(op.input(0));

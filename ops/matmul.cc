@@ -1,8 +1,11 @@
 // Matrix products.
 
+#include <cmath>
+#include <limits>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/escaping.h"
 #include "ops/context.h"
 #include "ops/families.h"
 #include "ops/quantization.h"
@@ -20,13 +23,60 @@ Factor ShuffledWeights(OpContext& op, int co, int ci) {
           Scales(g, op.input(1), {})};
 }
 
+// `x`, rounded to int4 in blocks along its rows. The scale of a block is the
+// least power of two that brings its values within `range` steps of zero.
+Value RoundInBlocks(OpContext& op, Value x, int block, float range) {
+  Builder& g = op.g;
+  const int count = op.Size(Elements(x.shape()) / block);
+  const Value blocks = g.Reshape(x, {count, block});
+  const Value largest = g.Reshape(
+      g.ReduceLast(Function::kMax, Apply(Function::kAbs, {blocks}), 1),
+      {count, 1});
+  // Exponents give the scale within a factor of two, with no inexact division.
+  constexpr int kExponentBits = 0x7F800000;
+  const Value exponent = Apply(
+      Function::kBitAnd, {g.Bitcast(largest, DType::kInt32), kExponentBits});
+  const Value low = Max(g.Bitcast(exponent, DType::kFloat32) *
+                            std::ldexp(1.0, -std::ilogb(range)),
+                        std::numeric_limits<float>::min());
+  const Value scale = Select(LessEqual(largest, low * range), low, low * 2);
+  const Value steps = Apply(Function::kRoundEven, {blocks / scale});
+  return g.Reshape(Clamp(steps, -8, 7) * scale, x.shape());
+}
+
+// A quant_spec names a contract that changes what the operands mean. In the one
+// that exists, int2 weights lie halfway between the integers, and the input is
+// rounded to int4.
+absl::Status ApplyQuantSpec(OpContext& op, Factor& x, Factor& weights) {
+  constexpr int kBlock = 32;
+  const absl::Span<const double> list = op.options.List("quant_spec");
+  if (list.empty()) return absl::OkStatus();
+  const std::vector<uint8_t> bytes(list.begin(), list.end());
+  ASSIGN_OR_RETURN(const FlexEntry name, ReadFlexEntry(bytes, "spec"));
+  REQUIRE(name.text == "cint2_fp32_int4_e8m0_drq", "its quant_spec \"",
+          absl::CHexEscape(name.text), "\" is unknown");
+  ASSIGN_OR_RETURN(const FlexEntry entry, ReadFlexEntry(bytes, "act_dilation"));
+  const auto dilation = static_cast<float>(entry.number.value_or(-1));
+  REQUIRE(dilation >= 0 && std::isfinite(dilation),
+          "its quant_spec needs an act_dilation of zero or more");
+  REQUIRE(op.input(0).type == TensorType::kFloat32 &&
+              op.input(1).type == TensorType::kInt2 &&
+              op.input(1).quantization.block_size == 0 &&
+              weights.scale.rank() == 1 && weights.values.dim(1) % kBlock == 0,
+          "its quant_spec needs a float32 input, and int2 weights with a scale "
+          "for each row of a multiple of 32");
+  x.values = RoundInBlocks(op, x.values, kBlock, 7 + dilation);
+  weights.values = op.g.Cast(op.Stored(1), DType::kFloat32) + 0.5;
+  return absl::OkStatus();
+}
+
 absl::Status FullyConnected(OpContext& op) {
   Builder& g = op.g;
-  const Factor x = op.FactorOf(0);
+  Factor x = op.FactorOf(0);
   const auto [co, ci] = op.Stored(1).dims<2>();
   const int format = op.options.Int("weights_format");
   REQUIRE(format == 0 || format == 1, "weights format ", format, " is unknown");
-  const Factor weights =
+  Factor weights =
       format == 0 ? op.FactorOf(1, 0) : ShuffledWeights(op, co, ci);
 
   Shape rows = x.values.shape();
@@ -34,6 +84,7 @@ absl::Status FullyConnected(OpContext& op) {
   REQUIRE(
       ci > 0 && Elements(rows) % ci == 0 && (!keep || x.values.dim(-1) == ci),
       "the weights ", ToString(op.Dims(1)), " do not fit ", ToString(rows));
+  RETURN_IF_ERROR(ApplyQuantSpec(op, x, weights));
   if (!keep) rows = {op.Size(Elements(rows) / ci), ci};
   Shape all = rows;
   all.insert(all.end() - 1, co);
@@ -83,15 +134,16 @@ absl::Status BatchMatMul(OpContext& op) {
 
 std::vector<OpDef> MatMulOps() {
   return {
-      OpDef(9, "FULLY_CONNECTED", 14, FullyConnected)
+      OpDef(9, "FULLY_CONNECTED", 18, FullyConnected)
           .Inputs(2, 3)
           .Outputs(1, 2)
           .Types(kReals)
           .With(8, {ActivationField(0),
                     {"weights_format", Field::kEnum, 1},
                     {"keep_num_dims", Field::kBool, 2},
-                    {"asymmetric_quantize_inputs", Field::kUnused, 3},
-                    {"quantized_bias_type", Field::kUnused, 4}}),
+                    {"asymmetric_quantize_inputs", Field::kBool, 3},
+                    Field{"quantized_bias_type", Field::kEnum, 4}.Since(11),
+                    Field{"quant_spec", Field::kBytes, 5}.Since(15)}),
       OpDef(126, "BATCH_MATMUL", 6, BatchMatMul)
           .Inputs(2)
           .Types(kReals)

@@ -4,11 +4,13 @@ import functools
 
 import numpy as np
 import pytest
+from flatbuffers import flexbuffers
 
 from testing import agreement, engines
+from testing.mixed import agree
 from testing.net import Net
-from testing.oracle import check, check_refused
-from testing.tensors import const, f32, i4, i8, i16, i32, i64, u8
+from testing.oracle import check, check_net, check_refused, single_op, strict_delegate
+from testing.tensors import Tensor, const, f32, i4, i8, i16, i32, i64, u8
 
 each = pytest.mark.parametrize
 check_dense = functools.partial(check, "FULLY_CONNECTED", version=12)
@@ -108,3 +110,42 @@ def test_mismatch_is_refused():
 
 def test_empty_sum():
     check("BATCH_MATMUL", [f32(3, 0), f32(0, 5)], oracle=lambda inputs: [inputs[0] @ inputs[1]])
+
+
+def quant_spec(name="cint2_fp32_int4_e8m0_drq", dilation=0.0):
+    return np.frombuffer(flexbuffers.Dumps({"spec": name, "act_dilation": dilation}), np.uint8)
+
+
+def int2_layer(x):
+    weights = Tensor("INT2", (8, 64), lo=-2, hi=1, scale=np.linspace(0.1, 0.3, 8))
+    return [x, weights.const(), f32(8).const()]
+
+
+@pytest.mark.parametrize("dilation", [0.0, 0.5, 3.0])
+def test_quant_spec(dilation):
+    ties = np.arange(-64, 64).reshape(2, 64) / 4 * (np.arange(64) < 32) * (7 + dilation) / 16
+    for x in f32(5, 64, lo=-9, hi=9), f32(2, 64).holding(ties):
+        net = single_op("FULLY_CONNECTED", int2_layer(x), out=f32(), quant_spec=quant_spec(dilation=dilation))
+        check_net(net, oracle=net.build(), kernels=engines.OPTIMIZED)
+
+
+def test_an_unknown_quant_spec_is_refused():
+    check_refused('"other" is unknown', "FULLY_CONNECTED", int2_layer(f32(1, 64)), quant_spec=quant_spec("other"))
+
+
+@pytest.mark.parametrize("options, nodes", [({"quant_spec": quant_spec()}, 0), ({}, 1)])
+def test_the_delegate_leaves_a_quant_spec_that_the_version_does_not_promise(options, nodes):
+    net = single_op("FULLY_CONNECTED", int2_layer(f32(1, 64)), version=14, **options)
+    delegate = engines.Delegate()
+    gpu = engines.Delegated(net.build(), delegate)
+    assert delegate.nodes == nodes
+    if options:
+        agree(gpu, net.build(), net.sample_inputs())
+
+
+def test_blocks_of_any_shape_are_left_to_the_cpu():
+    net = single_op("FULLY_CONNECTED", [f32(1, 64), i4(8, 64, scale=np.full((8, 2), 0.5), block=32).const(), None])
+    blocks = next(t.quantization.details for t in net.graph.tensors if t.quantization)
+    blocks.blockSize, blocks.blockShape = 0, [1, 32]
+    with pytest.raises(RuntimeError, match="kind of quantization is unknown"):
+        engines.Delegated(net.build(), strict_delegate())

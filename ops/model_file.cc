@@ -291,6 +291,7 @@ class Parser {
         ReadTensorIndices(table, subgraph::kOutputs, count, false));
     // An input is the caller's to fill, even if the file gives it values.
     for (const int input : result.inputs) result.tensors[input].data.reset();
+    DropIgnoredInputs(result);
     return result;
   }
 

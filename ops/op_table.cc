@@ -84,7 +84,7 @@ std::string NodeName(const Subgraph& subgraph, int index) {
 }
 
 absl::StatusOr<Options> ReadHostOptions(const Node& node,
-                                        const void* builtin_data,
+                                        const HostStruct& builtin_data,
                                         Bytes custom_data) {
   const OpDef* def = FindOp(node);
   // The struct of a version that we do not know may be laid out otherwise.

@@ -91,7 +91,7 @@ std::string NodeName(const Subgraph& subgraph, int index);
 // The options of a node of an interpreter, whose code and name are already set.
 // Both the interpreter's struct and the custom bytes may be null.
 absl::StatusOr<Options> ReadHostOptions(const Node& node,
-                                        const void* builtin_data,
+                                        const HostStruct& builtin_data,
                                         Bytes custom_data);
 
 }  // namespace glinfer::ops

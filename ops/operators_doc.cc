@@ -1,4 +1,6 @@
-// Prints docs/operators.md from the op table.
+// Prints docs/operators.md from the op table. With --options, prints the
+// options of the builtins as CSV instead, for the test that compares them with
+// LiteRT's.
 
 #include <algorithm>
 #include <iostream>
@@ -40,7 +42,8 @@ the one listed here is refused, and so is an option that is not known.
 - With integer weights on float activations, the activations stay float. The CPU
   rounds them to 8 bits, so glinfer is nearer to the unquantized model.
 - An int64 never wraps. A constant past 32 bits refuses its node, and an input or
-  a result past 32 bits fails the run. The biases of int16 models are exempt.
+  a result past 32 bits fails the run on the GPU, which the delegate then repeats
+  on the CPU. The biases of int16 models are exempt.
 - An index out of range, or an integer division by zero, fails the run where it
   does on the CPU. No read leaves its tensor.
 - The fused activations are RELU, RELU_N1_TO_1 and RELU6. Recurrent ops also take
@@ -118,7 +121,26 @@ std::string Page() {
                           refused, LimitRows());
 }
 
+std::string OptionRows() {
+  constexpr const char* kKinds[] = {"bool",  "int",   "float",  "enum",
+                                    "mode",  "ints",  "floats", "text",
+                                    "bytes", "unused"};
+  std::string rows = "op,tag,name,kind,slot,omitted\n";
+  for (const OpDef& op : AllOps()) {
+    if (op.code == kCustomCode) continue;
+    for (const Field& field : op.format.fields) {
+      absl::StrAppend(&rows, op.name, ",", op.format.tag, ",", field.name, ",",
+                      kKinds[field.kind], ",", field.slot, ",", field.omitted,
+                      "\n");
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 }  // namespace glinfer::ops
 
-int main() { std::cout << glinfer::ops::Page(); }
+int main(int argc, char** argv) {
+  const bool options = argc > 1 && std::string(argv[1]) == "--options";
+  std::cout << (options ? glinfer::ops::OptionRows() : glinfer::ops::Page());
+}

@@ -7,6 +7,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
 #include "flatbuffers/flexbuffers.h"
 #include "ops/flat_table.h"
 
@@ -32,6 +33,9 @@ class StructCursor {
     offset_ += sizeof(T);
     return value;
   }
+
+  // From here on, reads stop at `size`.
+  void Limit(size_t size) { size_ = size; }
 
  private:
   const uint8_t* data_;
@@ -68,6 +72,10 @@ std::vector<double> ReadMember(Field::Kind kind, StructCursor& cursor) {
       const auto* values = cursor.Next<const float*>();
       return {values, values + count};
     }
+    case Field::kBytes: {
+      const auto* bytes = cursor.Next<const uint8_t*>();
+      return {bytes, bytes + cursor.Next<int32_t>()};
+    }
     case Field::kText:
       cursor.Next<const char*>();
       break;
@@ -88,8 +96,9 @@ Options ReadMembers(const OptionsFormat& format, StructCursor cursor) {
 std::vector<double> ReadField(const Field& field, const FlatTable& table) {
   const int slot = field.slot;
   if (!table.Has(slot)) {
-    const bool list =
-        field.kind == Field::kInts || field.kind == Field::kFloats;
+    const bool list = field.kind == Field::kInts ||
+                      field.kind == Field::kFloats ||
+                      field.kind == Field::kBytes;
     return list ? std::vector<double>() : One(field.omitted);
   }
   switch (field.kind) {
@@ -105,6 +114,8 @@ std::vector<double> ReadField(const Field& field, const FlatTable& table) {
       return Many(table.Vector<int32_t>(slot));
     case Field::kFloats:
       return Many(table.Vector<float>(slot));
+    case Field::kBytes:
+      return Many(table.Vector<uint8_t>(slot));
     case Field::kText:
     case Field::kUnused:
       break;
@@ -114,20 +125,10 @@ std::vector<double> ReadField(const Field& field, const FlatTable& table) {
 
 absl::StatusOr<Options> ReadFlexMap(const OptionsFormat& format,
                                     absl::Span<const uint8_t> bytes) {
-  // The copy is aligned, and ends with a zero for keys that lack their own.
-  std::vector<uint8_t> copy(bytes.begin(), bytes.end());
-  copy.push_back(0);
-  std::vector<uint8_t> visited;
-  if (!flexbuffers::VerifyBuffer(copy.data(), bytes.size(), &visited) ||
-      !flexbuffers::GetRoot(copy.data(), bytes.size()).IsMap()) {
-    return absl::InvalidArgumentError("its options are not a FlexBuffer map");
-  }
-  const auto map = flexbuffers::GetRoot(copy.data(), bytes.size()).AsMap();
   Options options;
   for (const Field& field : format.fields) {
-    const flexbuffers::Reference value = map[field.name];
-    const bool given = value.IsNumeric() || value.IsBool();
-    options.Set(field.name, One(given ? value.AsDouble() : field.omitted));
+    ASSIGN_OR_RETURN(const FlexEntry entry, ReadFlexEntry(bytes, field.name));
+    options.Set(field.name, One(entry.number.value_or(field.omitted)));
   }
   return options;
 }
@@ -141,7 +142,15 @@ int ToInt(double value) {
 
 }  // namespace
 
+bool Options::Has(absl::string_view name) const {
+  return format_ == nullptr ||
+         absl::c_any_of(format_->fields, [&](const Field& field) {
+           return field.name == name && field.kind != Field::kUnused;
+         });
+}
+
 absl::Span<const double> Options::List(absl::string_view name) const {
+  if (!Has(name) && unknown_name_.empty()) unknown_name_ = std::string(name);
   for (const auto& [key, values] : fields_) {
     if (key == name) return values;
   }
@@ -185,9 +194,42 @@ absl::StatusOr<Options> ReadOptionsTable(const OptionsFormat& format, int tag,
 }
 
 absl::StatusOr<Options> ReadOptionsStruct(const OptionsFormat& format,
-                                          const void* data) {
-  if (data == nullptr) return Options();
-  return ReadMembers(format, {data, std::numeric_limits<size_t>::max()});
+                                          const HostStruct& host) {
+  Options options;
+  if (host.data == nullptr) return options;
+  StructCursor cursor(host.data, std::numeric_limits<size_t>::max());
+  for (const Field& field : format.fields) {
+    if (host.version >= field.since_version ||
+        (host.tflite_2_14 && field.in_tflite_2_14)) {
+      options.Set(field.name, ReadMember(field.kind, cursor));
+      continue;
+    }
+    cursor.Limit(host.bytes_to_search);
+    if (field.kind != Field::kBytes) {
+      ReadMember(field.kind, cursor);  // Only steps over it.
+    } else if (cursor.Next<const void*>() && cursor.Next<int32_t>() > 0) {
+      return absl::UnimplementedError(
+          absl::StrCat("it seems to set ", field.name, ", which needs version ",
+                       field.since_version, " of the op"));
+    }
+  }
+  return options;
+}
+
+absl::StatusOr<FlexEntry> ReadFlexEntry(absl::Span<const uint8_t> bytes,
+                                        const char* key) {
+  // The copy is aligned, and ends with a zero for keys that lack their own.
+  std::vector<uint8_t> copy(bytes.begin(), bytes.end());
+  copy.push_back(0);
+  std::vector<uint8_t> visited;
+  if (!flexbuffers::VerifyBuffer(copy.data(), bytes.size(), &visited) ||
+      !flexbuffers::GetRoot(copy.data(), bytes.size()).IsMap()) {
+    return absl::InvalidArgumentError("its options are not a FlexBuffer map");
+  }
+  const flexbuffers::Reference value =
+      flexbuffers::GetRoot(copy.data(), bytes.size()).AsMap()[key];
+  if (value.IsNumeric() || value.IsBool()) return FlexEntry{value.AsDouble()};
+  return FlexEntry{std::nullopt, value.AsString().str()};
 }
 
 absl::StatusOr<Options> ReadCustomOptions(const OptionsFormat& format,

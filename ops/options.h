@@ -7,6 +7,8 @@
 #define GLINFER_OPS_OPTIONS_H_
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -41,6 +43,7 @@ struct Field {
     kInts,    // [int]           int[8], then the count
     kFloats,  // [float]         the count, then a pointer
     kText,    // string          a pointer. It is skipped.
+    kBytes,   // [ubyte]         a pointer, then the count
     kUnused,  // Anything that cannot change the result; not read from C.
   };
 
@@ -48,6 +51,28 @@ struct Field {
   Kind kind;
   int slot = 0;        // The field's position in the file's table.
   double omitted = 0;  // Its value when the table or map leaves it out.
+
+  // The C struct of an older interpreter ends before its newer members. These
+  // say when it must have one that TFLite 2.11, the oldest we support, lacks.
+  int since_version = 0;  // Of the op.
+  bool in_tflite_2_14 = false;
+
+  constexpr Field Since(int version) const {
+    return {name, kind, slot, omitted, version, false};
+  }
+  constexpr Field SinceTflite214(int version) const {
+    return {name, kind, slot, omitted, version, true};
+  }
+};
+
+// An interpreter's C struct of options, and what is known of its length.
+struct HostStruct {
+  const void* data = nullptr;
+  int version = 1;           // Of the node, which the interpreter has accepted.
+  bool tflite_2_14 = false;  // The interpreter is that release or a later one.
+  // So many bytes can be read, but may be past the struct. If they seem to hold
+  // a kBytes field that the version does not have, the node is refused.
+  size_t bytes_to_search = 0;
 };
 
 struct OptionsFormat {
@@ -61,8 +86,7 @@ struct OptionsFormat {
 
   Encoding encoding = kBuiltin;
   int tag = 0;  // Which member of the file's union the table is.
-  // In the order of the C struct, whose offsets follow from the kinds. A field
-  // belongs here only if every interpreter with today's delegate ABI has it.
+  // In the order of the C struct, whose offsets follow from the kinds.
   std::vector<Field> fields;
 };
 
@@ -72,6 +96,14 @@ class Options {
   void Set(absl::string_view name, std::vector<double> values) {
     fields_.emplace_back(name, std::move(values));
   }
+
+  // Makes it an error to read a name that is not one of `format`'s fields, or
+  // that is kUnused. The first such name is kept here.
+  void CheckNames(const OptionsFormat& format) { format_ = &format; }
+  const std::string& unknown_name() const { return unknown_name_; }
+
+  // Whether the op has such a field, for code that serves several ops.
+  bool Has(absl::string_view name) const;
 
   // A list is empty and a scalar is zero if the node came with no options.
   absl::Span<const double> List(absl::string_view name) const;
@@ -83,15 +115,25 @@ class Options {
  private:
   // The names point into the op table.
   std::vector<std::pair<absl::string_view, std::vector<double>>> fields_;
+  const OptionsFormat* format_ = nullptr;
+  mutable std::string unknown_name_;
 };
 
 // Refuses a table of another `tag`, or with a field that `format` lacks.
 absl::StatusOr<Options> ReadOptionsTable(const OptionsFormat& format, int tag,
                                          const FlatTable& table);
 
-// `data` is the interpreter's struct, or null.
+// Reads only the members that the interpreter must have.
 absl::StatusOr<Options> ReadOptionsStruct(const OptionsFormat& format,
-                                          const void* data);
+                                          const HostStruct& host);
+
+// The number or the text at `key` in a FlexBuffer map, such as a kBytes field.
+struct FlexEntry {
+  std::optional<double> number;
+  std::string text;
+};
+absl::StatusOr<FlexEntry> ReadFlexEntry(absl::Span<const uint8_t> bytes,
+                                        const char* key);
 
 absl::StatusOr<Options> ReadCustomOptions(const OptionsFormat& format,
                                           absl::Span<const uint8_t> bytes);

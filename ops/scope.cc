@@ -133,7 +133,13 @@ absl::Status Scope::Run(int index) {
   RETURN_IF_ERROR(CheckNode(subgraph_, node));
   g_.SetLabel(absl::StrCat(OpName(node), " ", index));
   OpContext op(*this, node);
+  op.options.CheckNames(FindOp(node)->format);
   const absl::Status returned = FindOp(node)->lower(op);
+  if (!op.options.unknown_name().empty()) {
+    g_.TakeError().IgnoreError();
+    return absl::InternalError(absl::StrCat(
+        "its row of the op table has no option ", op.options.unknown_name()));
+  }
   // The builder's error came first, and the returned one may follow from it.
   RETURN_IF_ERROR(g_.TakeError());
   return returned;

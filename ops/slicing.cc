@@ -233,7 +233,7 @@ std::vector<OpDef> SlicingOps() {
                      {"ellipsis_mask", Field::kInt, 2},
                      {"new_axis_mask", Field::kInt, 3},
                      {"shrink_axis_mask", Field::kInt, 4},
-                     {"offset", Field::kBool, 5}})
+                     Field{"offset", Field::kBool, 5}.SinceTflite214(8)})
           .Limits("static begins, ends and strides"),
       OpDef(151, "DYNAMIC_UPDATE_SLICE", 6, DynamicUpdateSlice).Inputs(3),
       OpDef(49, "SPLIT", 5, Split)

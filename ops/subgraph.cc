@@ -1,6 +1,8 @@
 #include "ops/subgraph.h"
 
 #include <iterator>
+#include <set>
+#include <utility>
 
 namespace glinfer::ops {
 namespace {
@@ -38,5 +40,27 @@ absl::string_view TypeName(TensorType type) {
 }
 
 int TypeBits(TensorType type) { return kTypes[static_cast<int>(type)].bits; }
+
+std::vector<int> DropIgnoredInputs(Subgraph& subgraph) {
+  constexpr int kReshape = 22;
+  std::vector<bool> written(subgraph.tensors.size());
+  std::set<int> dropped;
+  for (Node& node : subgraph.nodes) {
+    if (node.code == kReshape && node.inputs.size() == 2) {
+      int& shape = node.inputs[1];
+      if (shape >= 0 && !written[shape] &&
+          subgraph.tensors[shape].dims.size() != 1) {
+        dropped.insert(std::exchange(shape, -1));
+      }
+    }
+    for (const int i : node.outputs) {
+      if (i >= 0) written[i] = true;
+    }
+  }
+  for (const Node& node : subgraph.nodes) {
+    for (const int i : node.inputs) dropped.erase(i);
+  }
+  return {dropped.begin(), dropped.end()};
+}
 
 }  // namespace glinfer::ops

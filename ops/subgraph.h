@@ -124,6 +124,12 @@ struct Subgraph {
   std::vector<int> outputs;
 };
 
+// A RESHAPE takes its shape from its options unless its second input is a
+// vector, and old converters leave such an input without data. This removes
+// those inputs from their nodes, and returns the tensors that no node reads
+// now.
+std::vector<int> DropIgnoredInputs(Subgraph& subgraph);
+
 }  // namespace glinfer::ops
 
 #endif  // GLINFER_OPS_SUBGRAPH_H_

@@ -11,9 +11,10 @@ Window MakeWindow(OpContext& op, char axis, int input, int taps) {
   const std::string dilation_name = std::string("dilation_") + axis;
   const int padding = op.options.Int("padding");
   const int stride = op.options.Int(std::string("stride_") + axis);
-  const int dilation = op.options.List(dilation_name).empty()
-                           ? 1
-                           : op.options.Int(dilation_name);
+  const int dilation =
+      !op.options.Has(dilation_name) || op.options.List(dilation_name).empty()
+          ? 1
+          : op.options.Int(dilation_name);
   const int64_t span = (int64_t{taps} - 1) * dilation + 1;
   const bool same = padding == static_cast<int>(Padding::kSame);
   if (!same && padding != static_cast<int>(Padding::kValid)) {

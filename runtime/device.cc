@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -42,7 +43,10 @@ Device::Device(std::shared_ptr<gl::Context> context,
       copier_(std::make_unique<ParallelCopier>(
           options.parallel_copies ? CopyHelpers(info()) : 0)) {}
 
-Device::~Device() = default;
+Device::~Device() {
+  // The copier would wait for threads that only the parent has.
+  if (gl::InForkedChild()) std::ignore = copier_.release();
+}
 
 std::vector<absl::StatusOr<Device::Program>> Device::Compile(
     absl::Span<const std::string> sources, Disk disk) {

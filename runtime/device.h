@@ -64,7 +64,7 @@ class Device : public std::enable_shared_from_this<Device> {
   const std::shared_ptr<gl::Context> context_;
   gl::Pool pool_;
   DiskCache cache_;
-  const std::unique_ptr<ParallelCopier> copier_;
+  std::unique_ptr<ParallelCopier> copier_;
   absl::node_hash_map<std::string, Known> programs_;  // Under context_'s lock.
 };
 

@@ -24,6 +24,8 @@ from testing.tensors import Array, Tensor, f16
 # A description adds a tensor, an index names one, and None leaves one out.
 Operand = Tensor | int | None
 
+BUILTIN_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if isinstance(code, int)}
+
 
 def serialize(model: Any) -> bytes:
     """Returns the file that holds a ModelT."""
@@ -63,10 +65,10 @@ def newest_version(op: str) -> int:
 
 def _stored_bytes(tensor: Tensor, values: Array) -> Array:
     data = np.frombuffer(values.tobytes(), np.uint8)
-    if tensor.type != "INT4":
+    if tensor.type not in ("INT4", "INT2"):
         return data
-    nibbles = np.pad(data & 15, (0, data.size % 2))
-    return nibbles[0::2] | (nibbles[1::2] << 4)
+    bits = np.unpackbits(data[:, None], axis=1, count=int(tensor.type[-1]), bitorder="little")
+    return np.packbits(bits, bitorder="little")
 
 
 class Net:

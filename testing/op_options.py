@@ -49,9 +49,14 @@ def _value(value: Any) -> Any:
     return next((getattr(e, value) for e in _ENUMS if hasattr(e, value)), value)
 
 
+def table_name(op: str) -> str | None:
+    """Returns the name of the table that holds the options of `op`, such as "Pool2DOptions"."""
+    return _TABLES.get(_folded(f"{op}Options"))
+
+
 def set_options(operator: Any, op: str, options: Mapping[str, Any]) -> None:
     """Gives an OperatorT the table of options that belongs to `op`."""
-    name = _TABLES.get(_folded(f"{op}Options"))
+    name = table_name(op)
     if name is None:
         if options:
             raise TypeError(f"{op} takes no options")

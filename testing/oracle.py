@@ -20,13 +20,17 @@ import pytest
 from testing import engines
 from testing.agreement import HALF_TOLERANCE
 from testing.dequantize import dequantized
-from testing.net import Net, Operand
+from testing.net import BUILTIN_NAMES, Net, Operand
 from testing.tensors import Array
 
 HALF_PRECISION = engines.OPTIONS.get("precision") == "fp16"
 
 # Takes the outputs of the GPU and of the CPU, and asserts that they agree.
 Comparison = Callable[[list[Array], list[Array]], None]
+
+
+# The ops of the models that check_net has run on the GPU and found right.
+CHECKED_OPS: set[str] = set()
 
 
 @functools.cache
@@ -101,6 +105,7 @@ def check_net(
             except AssertionError as error:
                 error.add_note(f"in run {run} through {name}")
                 raise
+    CHECKED_OPS.update(code.customCode or BUILTIN_NAMES[code.builtinCode] for code in net.model.operatorCodes)
 
 
 _CHECK_ARGUMENTS = ("tolerance", "steps", "runs", "kernels", "oracle", "compare", "delegate")

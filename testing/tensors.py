@@ -31,6 +31,7 @@ DTYPES: dict[str, Any] = {
     "INT8": np.int8,
     "UINT8": np.uint8,
     "INT4": np.int8,
+    "INT2": np.int8,
     "BOOL": np.bool_,
     "STRING": np.bytes_,
 }
