@@ -13,8 +13,8 @@ namespace {
 constexpr int64_t kMaxStaticElements = int64_t{1} << 24;
 
 bool Accepts(const FunctionInfo& info, DType type) {
-  if (info.domain != FunctionInfo::kArithmetic)
-    return info.on_floats != nullptr;
+  if (info.domain != FunctionInfo::kArithmetic && info.on_integers != nullptr)
+    return true;
   return (type == DType::kFloat32 && info.on_floats != nullptr) ||
          (type == DType::kInt32 && info.on_integers != nullptr);
 }

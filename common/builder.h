@@ -157,7 +157,7 @@ class Builder {
   Value Slice(Value x, int axis, int start, int size);
   Value Concat(const std::vector<Value>& parts, int axis);
 
-  // ---- Folds, by kAdd, kMul, kMin or kMax.
+  // ---- Folds, by kAdd, kMul, kMin, kMax or kMaxOrNan.
 
   Value Reduce(Function fold, Value x, const std::vector<int>& axes,
                bool keep_dims = false);
@@ -215,6 +215,7 @@ inline Value operator/(Operand a, Operand b) {
 inline Value operator-(Value a) { return Apply(Function::kNeg, {a}); }
 inline Value Min(Operand a, Operand b) { return Apply(Function::kMin, {a, b}); }
 inline Value Max(Operand a, Operand b) { return Apply(Function::kMax, {a, b}); }
+// The cheapest clamp, for values that are never NaN. Otherwise use kClamp.
 inline Value Clamp(Value x, Operand lo, Operand hi) {
   return Min(Max(x, lo), hi);
 }
@@ -230,9 +231,14 @@ inline Value LessEqual(Operand a, Operand b) {
 inline Value And(Value a, Value b) { return Min(a, b); }
 inline Value Or(Value a, Value b) { return Max(a, b); }
 inline Value Not(Value a) { return Equal(a, 0); }
+inline Value IsNan(Value a) { return Apply(Function::kIsNan, {a}); }
 // Two numbers are taken as float32.
 inline Value Select(Value condition, Operand a, Operand b) {
   return Apply(Function::kSelect, {condition, a, b});
+}
+// The float32 `x`, with `number` in place of each NaN.
+inline Value NanAs(Value x, double number) {
+  return Select(IsNan(x), number, x);
 }
 
 }  // namespace glinfer

@@ -3,6 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "common/functions_glsl.h"
 #include "common/types.h"
 
 namespace glinfer {
@@ -31,17 +36,44 @@ int64_t IntegerPow(int64_t base, int64_t exponent) {
   return result;
 }
 
-// GLSL leaves division of negative integers undefined, so divide magnitudes.
-#define QUOTIENT                                                \
-  "ivec4 q = ivec4(uvec4(abs(a)) / max(uvec4(abs(b)), 1u)) *\n" \
-  "    sign(a) * sign(b);\n"
-#define ROUND_DOWN \
-  "q -= ivec4(notEqual(q * b, a)) & ((a ^ b) >> 31) & sign(abs(b));\n"
+// The CPU's rule, in which a remainder takes the sign of the divisor.
+double FloatFloorMod(double a, double b) {
+  const double rest = std::fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
 
-// Drivers lose accuracy far from zero, so reduce the angle in two exact steps.
-#define REDUCED_ANGLE                      \
-  "vec4 n = roundEven(a * 0.159154943);\n" \
-  "a = (a - n * 6.28125) - n * 0.00193530717;\n"
+// One paragraph of functions.glsl, without its comments.
+struct Definition {
+  std::string name;
+  std::string text;
+};
+
+std::vector<Definition> ReadDefinitions() {
+  std::vector<Definition> definitions;
+  for (const absl::string_view paragraph :
+       absl::StrSplit(kFunctionsGlsl, "\n\n")) {
+    std::vector<absl::string_view> lines;
+    for (const absl::string_view line : absl::StrSplit(paragraph, '\n')) {
+      if (!absl::StrContains(line, "//")) lines.push_back(line);
+    }
+    if (lines.empty()) continue;
+    const size_t start = lines[0].find(' ') + 1;
+    definitions.push_back(
+        {std::string(lines[0].substr(start, lines[0].find('(') - start)),
+         absl::StrJoin(lines, "\n")});
+  }
+  return definitions;
+}
+
+bool Calls(absl::string_view glsl, const std::string& name) {
+  const std::string call = name + "(";
+  for (size_t at = glsl.find(call); at != absl::string_view::npos;
+       at = glsl.find(call, at + 1)) {
+    if (at == 0 || !(absl::ascii_isalnum(glsl[at - 1]) || glsl[at - 1] == '_'))
+      return true;
+  }
+  return false;
+}
 
 constexpr auto kArithmetic = FunctionInfo::kArithmetic;
 constexpr auto kAnyType = FunctionInfo::kAnyType;
@@ -54,66 +86,49 @@ const FunctionInfo kFunctions[] = {
     {"sub", 2, kArithmetic, 1, BOTH(a - b, "$a - $b")},
     {"mul", 2, kArithmetic, 1, BOTH(a * b, "$a * $b")},
     {"div", 2, kArithmetic, 6, FLOAT(a / b), "$a / $b",
-     INT(b == 0 ? 0 : a / b), QUOTIENT "return q;"},
-    {"floor_div", 2, kArithmetic, 10,
-     FLOAT(std::floor(static_cast<float>(a / b))),
-     // Division may be an ulp or two off, which would spoil exact multiples.
-     "vec4 q = a / b;\n"
-     "vec4 n = roundEven(q);\n"
-     "return mix(floor(q), n, equal(n * b, a));",
-     INT(IntegerFloorDiv(a, b)), QUOTIENT ROUND_DOWN "return q;"},
-    {"floor_mod", 2, kArithmetic, 12, FLOAT(a - b * std::floor(a / b)),
-     "vec4 r = a - b * roundEven(a / b);\n"
-     "return mix(r, r + b, lessThan(r * sign(b), vec4(0.0)));",
-     INT(a - b * IntegerFloorDiv(a, b)), QUOTIENT ROUND_DOWN "return a - q * b;"},
-    {"pow", 2, kArithmetic, 16, FLOAT(std::pow(a, b)),
-     "vec4 odd = mod(b, 2.0);\n"
-     "vec4 flip = mix(vec4(uintBitsToFloat(0x7fc00000u)), 1.0 - 2.0 * odd,\n"
-     "                equal(odd, floor(odd)));\n"
-     "vec4 r = exp2(b * log2(abs(a)));\n"
-     "r = mix(r, r * flip, lessThan(a, vec4(0.0)));\n"
-     "return mix(r, vec4(1.0), equal(b, vec4(0.0)));",
-     INT(IntegerPow(a, b)),
-     "ivec4 r = ivec4(1);\n"
-     "for (b = max(b, 0); b != ivec4(0); b >>= 1, a *= a) {\n"
-     "  r *= 1 + (a - 1) * (b & 1);\n"
-     "}\n"
-     "return r;"},
+     INT(b == 0 ? 0 : a / b), "integer_div($a, $b)"},
+    {"rounded_div", 2, kArithmetic, 40, FLOAT(a / b), "rounded_div($a, $b)",
+     NONE},
+    {"floor_div", 2, kArithmetic, 40, FLOAT(std::floor(a / b)),
+     "floor_div($a, $b)",
+     INT(IntegerFloorDiv(a, b)), "integer_floor_div($a, $b)"},
+    {"floor_mod", 2, kArithmetic, 40, FLOAT(FloatFloorMod(a, b)),
+     "floor_mod($a, $b)",
+     INT(a - b * IntegerFloorDiv(a, b)), "$a - integer_floor_div($a, $b) * $b"},
+    {"pow", 2, kArithmetic, 120, FLOAT(std::pow(a, b)), "power($a, $b)",
+     INT(IntegerPow(a, b)), "integer_power($a, $b)"},
     {"neg", 1, kArithmetic, 1, BOTH(-a, "-$a")},
     {"abs", 1, kArithmetic, 1, BOTH(std::abs(a), "abs($a)")},
-    {"sign", 1, kArithmetic, 2, BOTH((a > 0) - (a < 0), "sign($a)")},
+    {"sign", 1, kArithmetic, 4, FLOAT(std::isnan(a) ? a : (a > 0) - (a < 0)),
+     "keep_nan(sign($a), $a)", INT((a > 0) - (a < 0)), "sign($a)"},
     {"floor", 1, kArithmetic, 2, FLOAT(std::floor(a)), "floor($a)", NONE},
     {"ceil", 1, kArithmetic, 2, FLOAT(std::ceil(a)), "ceil($a)", NONE},
     {"round_even", 1, kArithmetic, 2, FLOAT(std::nearbyint(a)),
      "roundEven($a)", NONE},
     {"round_away", 1, kArithmetic, 4, FLOAT(std::round(a)),
      "trunc($a + sign($a) * 0.49999997)", NONE},
-    {"sqrt", 1, kArithmetic, 6, FLOAT(std::sqrt(a)), "sqrt($a)", NONE},
-    {"rsqrt", 1, kArithmetic, 4, FLOAT(1 / std::sqrt(a)), "inversesqrt($a)",
+    {"sqrt", 1, kArithmetic, 30, FLOAT(std::sqrt(a)), "rounded_sqrt($a)", NONE},
+    {"rsqrt", 1, kArithmetic, 8, FLOAT(1 / std::sqrt(a)), "rsqrt($a)", NONE},
+    {"exp", 1, kArithmetic, 5, FLOAT(std::exp(a)), "keep_nan(exp($a), $a)",
      NONE},
-    {"exp", 1, kArithmetic, 5, FLOAT(std::exp(a)), "exp($a)", NONE},
-    {"log", 1, kArithmetic, 5, FLOAT(std::log(a)), "log($a)", NONE},
-    {"sin", 1, kArithmetic, 10, FLOAT(std::sin(a)),
-     REDUCED_ANGLE "return sin(a);", NONE},
-    {"cos", 1, kArithmetic, 10, FLOAT(std::cos(a)),
-     REDUCED_ANGLE "return cos(a);", NONE},
-    {"atan2", 2, kArithmetic, 30, FLOAT(std::atan2(a, b)),
-     "return mix(atan(a, b), vec4(0.0), equal(abs(a) + abs(b), vec4(0.0)));",
+    {"log", 1, kArithmetic, 25, FLOAT(std::log(a)), "logarithm($a)", NONE},
+    {"sin", 1, kArithmetic, 50, FLOAT(std::sin(a)),
+     "negate_where(sign_mask($a), sine($a, 0u))", NONE},
+    {"cos", 1, kArithmetic, 50, FLOAT(std::cos(a)), "sine($a, 1u)", NONE},
+    {"atan2", 2, kArithmetic, 80, FLOAT(std::atan2(a, b)), "atan2($a, $b)",
      NONE},
-    {"tanh", 1, kArithmetic, 16, FLOAT(std::tanh(a)),
-     // The built-in overflows on some drivers, and cancels near zero.
-     "vec4 s = a * a;\n"
-     "vec4 far = 1.0 - 2.0 / (exp(2.0 * clamp(a, -10.0, 10.0)) + 1.0);\n"
-     "vec4 near = a * (1.0 + s * (s * 0.13333333 - 0.33333333));\n"
-     "return mix(far, near, lessThan(s, vec4(0.01)));", NONE},
+    {"tanh", 1, kArithmetic, 16, FLOAT(std::tanh(a)), "hyperbolic_tangent($a)",
+     NONE},
     {"logistic", 1, kArithmetic, 10, FLOAT(1 / (1 + std::exp(-a))),
-     "1.0 / (1.0 + exp(min(-$a, 87.0)))", NONE},
-    {"erf", 1, kArithmetic, 20, FLOAT(std::erf(a)),
-     // Abramowitz and Stegun 7.1.26, good to 1.5e-7.
-     "vec4 t = 1.0 / (1.0 + 0.3275911 * abs(a));\n"
-     "vec4 p = 1.421413741 + t * (t * 1.061405429 - 1.453152027);\n"
-     "p = t * (0.254829592 + t * (t * p - 0.284496736));\n"
-     "return sign(a) * (1.0 - p * exp(-a * a));", NONE},
+     "keep_nan(1.0 / (1.0 + exp(-$a)), $a)", NONE},
+    {"erf", 1, kArithmetic, 20, FLOAT(std::erf(a)), "erf($a)", NONE},
+    {"relu", 1, kArithmetic, 1, FLOAT(std::max(a, 0.0)), "relu($a)", NONE},
+    {"clamp", 3, kArithmetic, 2, FLOAT(std::min(std::max(a, b), c)),
+     "keep_nan(min(max($a, $b), $c), $a)", NONE},
+    {"max_or_nan", 2, kArithmetic, 1, FLOAT(std::isnan(b) ? b : std::max(a, b)),
+     "nan_where(either_is_nan($a, $b), max($a, $b))", NONE},
+    {"is_nan", 1, kComparison, 2, FLOAT(std::isnan(a)), "vec4(is_nan($a))",
+     NONE},
     {"bit_and", 2, kArithmetic, 1, NONE, INT(a & b), "$a & $b"},
     {"bit_xor", 2, kArithmetic, 1, NONE, INT(a ^ b), "$a ^ $b"},
     {"shift_left", 2, kArithmetic, 1, NONE, INT(a * (int64_t{1} << (b & 31))),
@@ -138,6 +153,18 @@ const FunctionInfo kFunctions[] = {
 
 const FunctionInfo& Info(Function function) {
   return kFunctions[static_cast<int>(function)];
+}
+
+std::vector<std::string> GlslDefinitions(absl::string_view glsl) {
+  static const auto* const kAll = new std::vector(ReadDefinitions());
+  std::vector<std::string> needed;
+  std::string callers(glsl);
+  for (auto it = kAll->rbegin(); it != kAll->rend(); ++it) {
+    if (!Calls(callers, it->name)) continue;
+    needed.insert(needed.begin(), it->text);
+    callers += it->text;
+  }
+  return needed;
 }
 
 }  // namespace glinfer

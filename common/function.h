@@ -4,6 +4,10 @@
 #define GLINFER_COMMON_FUNCTION_H_
 
 #include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
 
 namespace glinfer {
 
@@ -12,7 +16,8 @@ enum class Function : uint8_t {
   kAdd,
   kSub,
   kMul,
-  kDiv,  // Integers round toward zero.
+  kDiv,  // Integers round toward zero. Floats may be off in the last bits.
+  kRoundedDiv,  // float32 only: the float nearest to the quotient.
   kFloorDiv,
   kFloorMod,
   kPow,
@@ -34,12 +39,18 @@ enum class Function : uint8_t {
   kTanh,
   kLogistic,
   kErf,
+  // float32. These keep a NaN, at the price of a few more instructions.
+  kRelu,
+  kClamp,  // a, held within [b, c].
+  kMaxOrNan,
+  kIsNan,
   // int32.
   kBitAnd,
   kBitXor,
   kShiftLeft,   // By 0 to 31 bits.
   kShiftRight,  // Likewise; keeps the sign.
-  // Any type. On bool, kMin is "and" and kMax is "or".
+  // Any type. On bool, kMin is "and" and kMax is "or". What a driver makes of a
+  // NaN in these is not defined, so test with kIsNan where it matters.
   kMin,
   kMax,
   kEqual,
@@ -67,9 +78,8 @@ struct FunctionInfo {
   Domain domain;
   int cost;  // In multiply-adds, roughly.
   // Null where the function is not defined. The GLSL is over vec4 or ivec4
-  // operands a, b and c: an expression that names them $a, $b and $c, or else
-  // the body of a function. A bool is a float that is 0 or 1. A body may call
-  // exact(x), which is x in a form that the driver cannot regroup or fold.
+  // operands $a, $b and $c, and may call what functions.glsl defines. A bool is
+  // a float that is 0 or 1.
   double (*on_floats)(double a, double b, double c);
   const char* float_glsl;
   int64_t (*on_integers)(int64_t a, int64_t b, int64_t c);
@@ -77,6 +87,10 @@ struct FunctionInfo {
 };
 
 const FunctionInfo& Info(Function function);
+
+// The definitions from functions.glsl that the expression `glsl` needs, each
+// after those that it calls. Such an expression takes only vectors.
+std::vector<std::string> GlslDefinitions(absl::string_view glsl);
 
 }  // namespace glinfer
 

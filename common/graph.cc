@@ -34,7 +34,8 @@ Shape ReducedShape(const Graph& graph, const Node& reduce) {
 
 double Identity(Function fold, DType type) {
   if (fold == Function::kMin) return Highest(type);
-  if (fold == Function::kMax) return Lowest(type);
+  if (fold == Function::kMax || fold == Function::kMaxOrNan)
+    return Lowest(type);
   return fold == Function::kMul ? 1 : 0;
 }
 

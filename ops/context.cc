@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "absl/algorithm/container.h"
 #include "ops/limits.h"
 #include "ops/quantization.h"
 #include "ops/tensor_values.h"
@@ -16,6 +17,12 @@ constexpr DType kFloat = DType::kFloat32;
 bool HoldsFloats(const Tensor& tensor) {
   return tensor.type == TensorType::kFloat32 ||
          tensor.type == TensorType::kFloat16;
+}
+
+// Whether `x` is a constant that has a value too large for a float32 to hold.
+bool IsPastFloats(const Builder& g, Value x) {
+  return absl::c_any_of(g.StaticValue(x).value_or(std::vector<double>()),
+                        [](double v) { return std::abs(v) > kLargestExactFloat; });
 }
 
 }  // namespace
@@ -93,7 +100,8 @@ Factor OpContext::FactorOf(int i, int channels) {
     // Early converters labelled the int8 weights of float ops as uint8.
     return {g.Cast(g.Cast(x, DType::kInt8), kFloat), scale};
   }
-  return {g.Cast(x, kFloat) - ZeroPoints(g, tensor, x.shape()), scale};
+  return {g.Cast(x, kFloat) - ZeroPoints(g, tensor, x.shape()), scale,
+          TypeBits(tensor.type) <= 8 ? &tensor : nullptr, channels == 0};
 }
 
 Shape OpContext::Dims(int i) { return DimsOf(input(i), Stored(i)); }
@@ -151,6 +159,7 @@ Value OpContext::ToStored(Value y, const Tensor& tensor) {
     return g.Fail(Refusal("its result is ", Name(y.type()),
                           ", but its output is ", TypeName(tensor.type)));
   }
+  if (type == DType::kFloat16) return ToHalf(y);
   return is_real && !IsFloat(type) ? Quantize(g, tensor, type, y)
                                    : g.Cast(y, type);
 }
@@ -176,11 +185,18 @@ absl::Status OpContext::OutSteps(Value steps) {
 
 absl::Status OpContext::OutSum(Value sum, Value scale, int bias) {
   if (Has(bias)) {
-    const Value b = g.Reshape(g.Cast(Stored(bias), kFloat), {sum.dim(-1)});
-    if (HoldsFloats(input(bias))) return Out(Activate(sum * scale + b));
+    const Value b = g.Reshape(Stored(bias), {sum.dim(-1)});
+    if (HoldsFloats(input(bias)))
+      return Out(Activate(g.Cast(sum, kFloat) * scale + g.Cast(b, kFloat)));
     // An integer bias counts in units of the sum, whatever scale it declares.
-    sum = sum + b;
+    if (b.type() != DType::kInt32) {
+      sum = g.Cast(sum, kFloat);
+    } else if (TypeBits(output().type) == 8 && IsPastFloats(g, b)) {
+      sum = g.Cast(sum, DType::kInt32);
+    }
+    sum = sum + g.Cast(b, sum.type());
   }
+  sum = g.Cast(sum, kFloat);
   return IsQuantized(output()) ? OutSteps(StepsOfSum(g, output(), sum, scale))
                                : Out(Activate(sum * scale));
 }
@@ -190,16 +206,30 @@ absl::Status OpContext::SetVariable(int i, Value y) {
   return scope.Set(node_.inputs[i], ToStored(g.Reshape(y, Dims(i)), input(i)));
 }
 
+Value OpContext::Limit(Value x, double lo, double hi) const {
+  // Only floats that stay floats can show a NaN.
+  if (!IsFloat(x.type()) || !HoldsFloats(output())) {
+    return hi == INFINITY ? Max(x, lo) : Clamp(x, lo, hi);
+  }
+  return lo == 0 && hi == INFINITY ? Apply(Function::kRelu, {x})
+                                   : Apply(Function::kClamp, {x, lo, hi});
+}
+
+Value OpContext::Saturate(Value x) const {
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  return IsFloat(x.type()) ? Limit(x, -kLargest, kLargest) : x;
+}
+
 Value OpContext::Activate(Value x, int activation) {
   switch (activation) {
     case static_cast<int>(Activation::kNone):
       return x;
     case static_cast<int>(Activation::kRelu):
-      return Max(x, 0);
+      return Limit(x, 0, INFINITY);
     case static_cast<int>(Activation::kReluN1To1):
-      return Clamp(x, -1, 1);
+      return Limit(x, -1, 1);
     case static_cast<int>(Activation::kRelu6):
-      return Clamp(x, 0, 6);
+      return Limit(x, 0, 6);
     default:
       // The CPU kernels, outside the recurrent ops, skip the other kinds.
       return g.Fail(absl::UnimplementedError(

@@ -17,6 +17,7 @@
 #include "common/builder.h"
 #include "common/status_macros.h"
 #include "ops/op_table.h"
+#include "ops/products.h"
 #include "ops/scope.h"
 #include "ops/subgraph.h"
 
@@ -42,13 +43,6 @@ absl::Status Refusal(const Parts&... parts) {
 constexpr Field ActivationField(int slot) {
   return {"activation", Field::kEnum, slot};
 }
-
-// One side of a sum of products. Its real value is values * scale, where the
-// scale is a scalar or a vector over the channels, and can follow the sum.
-struct Factor {
-  Value values;
-  Value scale;
-};
 
 class OpContext {
  public:
@@ -103,6 +97,10 @@ class OpContext {
 
   // ---- Helpers.
 
+  // Holds `x` within [lo, hi], and keeps a NaN if the output can hold one.
+  Value Limit(Value x, double lo, double hi) const;
+  // For the ops whose only CPU kernel turns an infinity into the largest float.
+  Value Saturate(Value x) const;
   Value Activate(Value x) {
     return options.Has("activation") ? Activate(x, options.Int("activation"))
                                      : x;

@@ -15,6 +15,13 @@ namespace {
 // QUANTIZE and DEQUANTIZE, where even an int32 has a scale.
 absl::Status Requantize(OpContext& op) {
   const Value x = op.Stored(0);
+  if (IsFloat(x.type()) && IsQuantized(op.output())) {
+    // Ties go to the even step, as in XNNPACK. A NaN gives the lowest value.
+    ASSIGN_OR_RETURN(const DType type, ValueType(op.output(), {}));
+    const Value real = NanAs(op.In(0), -INFINITY);
+    return op.OutStored(
+        Quantize(op.g, op.output(), type, real, Function::kRoundEven));
+  }
   return op.Out(x.type() == DType::kInt32 ? Dequantize(op.g, op.input(0), x)
                                           : op.In(0));
 }
@@ -22,7 +29,8 @@ absl::Status Requantize(OpContext& op) {
 // Loading a sparse constant has already expanded it.
 absl::Status Densify(OpContext& op) { return op.OutStored(op.Stored(0)); }
 
-// Floats truncate and saturate, integers wrap, and scales are ignored.
+// Floats truncate and saturate, integers wrap, and scales are ignored. A NaN
+// becomes the highest integer, as on the CPU.
 absl::Status Cast(OpContext& op) {
   Builder& g = op.g;
   ASSIGN_OR_RETURN(const DType type, ValueType(op.output(), {}));
@@ -36,11 +44,11 @@ absl::Status Cast(OpContext& op) {
     return op.OutStored(g.Concat({real, g.Fill(type, pairs, 0)}, -1));
   }
   if (from_complex) x = g.Reshape(g.Slice(x, -1, 0, 1), op.Dims(0));
-  if (!IsFloat(x.type()) || IsFloat(type) || type == DType::kBool) {
-    return op.OutStored(g.Cast(x, type));
-  }
+  if (type == DType::kFloat16) return op.Out(g.Cast(x, DType::kFloat32));
+  if (!IsFloat(x.type()) || IsFloat(type)) return op.OutStored(g.Cast(x, type));
   x = g.Cast(x, DType::kFloat32);
-  const Value below_top = Less(x, Highest(type) + 1);
+  if (type == DType::kBool) return op.OutStored(Or(g.Cast(x, type), IsNan(x)));
+  const Value below_top = And(Less(x, Highest(type) + 1), Not(IsNan(x)));
   if (op.output().type == TensorType::kInt64) {
     g.Check(Not(And(below_top, LessEqual(Lowest(type), x))), kPast32Bits);
   }
@@ -87,7 +95,7 @@ absl::Status FakeQuant(OpContext& op) {
   const float step = (max - min) / (last - first);
   const float zero = std::round(std::clamp(first - min / step, first, last));
   const float low = (first - zero) * step;
-  const Value above = Clamp(op.In(0), low, (last - zero) * step) - low;
+  const Value above = Clamp(NanAs(op.In(0), low), low, (last - zero) * step) - low;
   return op.Out(Apply(Function::kRoundAway, {above * (1 / step)}) * step + low);
 }
 

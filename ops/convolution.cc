@@ -1,6 +1,7 @@
 // Convolutions. Each is one contraction of two views: of the input, which gives
 // zero outside, and of the filter as it is stored.
 
+#include <algorithm>
 #include <vector>
 
 #include "ops/context.h"
@@ -10,13 +11,31 @@
 namespace glinfer::ops {
 namespace {
 
+// `x` where `flag` is 0, and zero where it is positive. Being a view, this
+// costs one more test of bounds.
+Value ZeroWhere(Builder& g, Value x, const Index& flag) {
+  if (flag.hi() == 0) return x;
+  Shape column = x.shape();
+  column.push_back(1);
+  Coords at = Axes(x.shape());
+  const Value padded = g.View(x, column, at);
+  at.push_back(flag);
+  return g.View(padded, x.shape(), at, 0);
+}
+
 // Sums x[x_at] * filter[filter_at] over the last `summed` axes of `all`.
 struct Convolution {
   absl::Status Write(OpContext& op, const Shape& all, int summed,
                      const Coords& x_at, const Coords& filter_at) const {
-    const Value sum =
-        op.g.Contract(op.g.View(x.values, all, x_at, 0),
-                      op.g.View(filter.values, all, filter_at, 0), summed);
+    Builder& g = op.g;
+    RETURN_IF_ERROR(g.status());
+    // A term past the filter's end must be zero even if the input is infinite.
+    Index past = 0;
+    for (int axis = 0; axis < filter.values.rank(); ++axis)
+      past = past + filter_at[axis] / std::max(filter.values.dim(axis), 1);
+    Value sum = SumProducts(x, ZeroWhere(g, g.View(x.values, all, x_at, 0), past), filter,
+                      g.View(filter.values, all, filter_at, 0), summed);
+    if (x.values.rank() == 5) sum = op.Saturate(sum);
     return op.OutSum(sum, x.scale * filter.scale, bias);
   }
 
@@ -100,14 +119,26 @@ struct TransposedWindow {
   Window w;
 };
 
+// The window over an output of `size`, whose positions must be the `inputs`.
+TransposedWindow MakeTransposedWindow(OpContext& op, char axis, int size,
+                                      int taps, int inputs) {
+  const Window w = MakeWindow(op, axis, op.Size(size), taps);
+  if (w.positions != inputs) {
+    op.g.Fail(Refusal("its output shape has a side of ", size,
+                      ", which needs an input side of ", w.positions, ", not ",
+                      inputs));
+  }
+  return {w};
+}
+
 absl::Status Transposed2d(OpContext& op, const Convolution& conv, int out_h,
                           int out_w) {
   const auto [n, h, w, channels] = conv.x.values.dims<4>();
   const auto [co, kh, kw, ci] = conv.filter.values.dims<4>();
   REQUIRE(ci == channels, "the filter ", ToString(op.Dims(1)), " does not fit ",
           channels, " channels");
-  const TransposedWindow y = {MakeWindow(op, 'h', op.Size(out_h), kh)};
-  const TransposedWindow x = {MakeWindow(op, 'w', op.Size(out_w), kw)};
+  const TransposedWindow y = MakeTransposedWindow(op, 'h', out_h, kh, h);
+  const TransposedWindow x = MakeTransposedWindow(op, 'w', out_w, kw, w);
   const Shape all = {n, y.w.input, x.w.input, co, y.steps(), x.steps(), ci};
   const Coords i = Axes(all);
   return conv.Write(
@@ -145,13 +176,13 @@ absl::Status Convolution2dTransposeBias(OpContext& op) {
 absl::Status Conv3dTranspose(OpContext& op) {
   const Convolution conv = {op.FactorOf(2), op.FactorOf(1, 3), 3};
   const auto [kd, kh, kw, co, ci] = conv.filter.values.dims<5>();
+  const auto [n, d, h, w, channels] = conv.x.values.dims<5>();
   Shape all = op.Ints(0);
-  REQUIRE(all.size() == 5 && all[0] == conv.x.values.dim(0) && all[4] == co &&
-              ci == conv.x.values.dim(4),
+  REQUIRE(all.size() == 5 && all[0] == n && all[4] == co && ci == channels,
           "the output shape ", ToString(all), " does not fit its inputs");
-  const TransposedWindow z = {MakeWindow(op, 'd', op.Size(all[1]), kd)};
-  const TransposedWindow y = {MakeWindow(op, 'h', op.Size(all[2]), kh)};
-  const TransposedWindow x = {MakeWindow(op, 'w', op.Size(all[3]), kw)};
+  const TransposedWindow z = MakeTransposedWindow(op, 'd', all[1], kd, d);
+  const TransposedWindow y = MakeTransposedWindow(op, 'h', all[2], kh, h);
+  const TransposedWindow x = MakeTransposedWindow(op, 'w', all[3], kw, w);
   RETURN_IF_ERROR(op.g.status());
   all.insert(all.end(), {z.steps(), y.steps(), x.steps(), ci});
   const Coords i = Axes(all);

@@ -1,6 +1,8 @@
 // Arithmetic, activations, comparisons and selection. Operands broadcast.
 
+#include <algorithm>
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "ops/context.h"
@@ -56,9 +58,53 @@ absl::Status Pair(OpContext& op) {
   return op.Out(Apply(kFunction, {op.In(0), op.In(1)}));
 }
 
+// `function` of `a` and `b`, which is false where either is NaN.
+Value Ordered(OpContext& op, F function, Value a, Value b) {
+  const Value holds = Apply(function, {a, b});
+  if (!IsFloat(op.Stored(0).type())) return holds;
+  return And(holds, Not(Or(IsNan(a), IsNan(b))));
+}
+
+// Compares input `kFirst` with the other one.
+template <F kFunction, int kFirst = 0>
+absl::Status Compare(OpContext& op) {
+  return op.Out(Ordered(op, kFunction, op.In(kFirst), op.In(1 - kFirst)));
+}
+
+absl::Status NotEqual(OpContext& op) {
+  return op.Out(Not(Ordered(op, F::kEqual, op.In(0), op.In(1))));
+}
+
+// Where either input is NaN, the CPU gives input `kept`.
 template <F kFunction>
-absl::Status SwappedPair(OpContext& op) {
-  return op.Out(Apply(kFunction, {op.In(1), op.In(0)}));
+absl::Status OutExtreme(OpContext& op, int kept) {
+  const Value a = op.In(kept);
+  const Value b = op.In(1 - kept);
+  const Value y = Apply(kFunction, {a, b});
+  if (!IsFloat(op.Stored(0).type())) return op.Out(y);
+  return op.Out(Select(Or(IsNan(a), IsNan(b)), a, y));
+}
+
+// XNNPACK keeps the NaNs of a tensor that it compares with one number.
+template <F kFunction>
+absl::Status Extreme(OpContext& op) {
+  const bool with_number = Elements(op.Dims(1)) == 1 && Elements(op.Dims(0)) > 1;
+  return OutExtreme<kFunction>(op, with_number ? 0 : 1);
+}
+
+template <F kFunction>
+absl::Status StablehloExtreme(OpContext& op) {
+  return OutExtreme<kFunction>(op, 0);
+}
+
+// The value of input i, if that is one constant float.
+std::optional<double> ConstantFloat(OpContext& op, int i) {
+  const Value x = op.In(i);
+  if (!IsFloat(op.Stored(i).type()) || Elements(x.shape()) != 1 ||
+      !op.g.IsStatic(x)) {
+    return std::nullopt;
+  }
+  return op.Number(i);
 }
 
 template <F kFunction>
@@ -70,18 +116,34 @@ absl::Status Divide(OpContext& op) {
   return kFunction == F::kFloorMod ? Pair<kFunction>(op) : Map<kFunction>(op);
 }
 
+// People round quotients, so that of two floats is exact where it can be.
+absl::Status Div(OpContext& op) {
+  if (!IsFloat(op.Stored(0).type())) return Divide<F::kDiv>(op);
+  int exponent = 0;
+  const double fraction = std::frexp(ConstantFloat(op, 1).value_or(0), &exponent);
+  if (fraction != 0.5 || std::abs(exponent) > 100) return Map<F::kRoundedDiv>(op);
+  return op.Out(op.Activate(op.In(0) * (1 / op.In(1))));
+}
+
 absl::Status Pow(OpContext& op) {
-  if (op.In(1).type() == DType::kInt32) {
+  const Value x = op.In(0);
+  if (x.type() == DType::kInt32) {
     op.g.Check(Less(op.In(1), 0), "an integer is raised to a negative power");
   }
-  return Map<F::kPow>(op);
+  const double power = ConstantFloat(op, 1).value_or(0);
+  if (power < 1 || power != std::floor(power) || op.Dims(0) == op.Dims(1))
+    return Map<F::kPow>(op);
+  // The CPU takes such a power by multiplying, with a kernel that saturates.
+  const Value y = Apply(F::kPow, {x, op.In(1)});
+  const Value product = power == 2 ? x * x : power == 3 ? x * x * x : y;
+  return op.Out(op.Saturate(op.g.Reshape(product, y.shape())));
 }
 
 absl::Status AddN(OpContext& op) {
-  return Arithmetic(op, [](const std::vector<Value>& in) {
+  return Arithmetic(op, [&](const std::vector<Value>& in) {
     Value sum = in[0];
     for (size_t i = 1; i < in.size(); ++i) sum = sum + in[i];
-    return sum;
+    return op.Saturate(sum);
   });
 }
 
@@ -94,7 +156,8 @@ absl::Status Square(OpContext& op) {
 }
 
 absl::Status RightShift(OpContext& op) {
-  return op.Out(Apply(F::kShiftRight, {op.In(0), Clamp(op.In(1), 0, 31)}));
+  const int most = std::min(TypeBits(op.input(0).type), 32) - 1;
+  return op.Out(Apply(F::kShiftRight, {op.In(0), Clamp(op.In(1), 0, most)}));
 }
 
 template <Activation kActivation>
@@ -102,7 +165,7 @@ absl::Status Relu(OpContext& op) {
   return op.Out(op.Activate(op.In(0), static_cast<int>(kActivation)));
 }
 
-absl::Status Relu0To1(OpContext& op) { return op.Out(Clamp(op.In(0), 0, 1)); }
+absl::Status Relu0To1(OpContext& op) { return op.Out(op.Limit(op.In(0), 0, 1)); }
 
 // LEAKY_RELU, whose slope is an option, or PRELU, whose slopes are an input.
 absl::Status SlopedRelu(OpContext& op) {
@@ -113,7 +176,7 @@ absl::Status SlopedRelu(OpContext& op) {
 
 absl::Status Elu(OpContext& op) {
   const Value x = op.In(0);
-  return op.Out(Select(Less(x, 0), Apply(F::kExp, {Min(x, 0)}) - 1, x));
+  return op.Out(Select(Less(x, 0), Apply(F::kExp, {x}) - 1, x));
 }
 
 absl::Status HardSwish(OpContext& op) {
@@ -161,7 +224,7 @@ absl::Status SelectV1(OpContext& op) {
   return op.OutStored(Select(op.g.Reshape(op.In(0), shape), x, op.Stored(2)));
 }
 
-// The number of boundaries that are at most x.
+// The number of boundaries that are at most x. A NaN is past them all.
 absl::Status Bucketize(OpContext& op) {
   const absl::Span<const double> list = op.options.List("boundaries");
   const Value boundaries =
@@ -170,7 +233,7 @@ absl::Status Bucketize(OpContext& op) {
   Shape column = op.Dims(0);
   column.push_back(1);
   const Value x = op.g.Reshape(op.g.Cast(op.In(0), DType::kFloat32), column);
-  const Value passed = op.g.Cast(LessEqual(boundaries, x), DType::kInt32);
+  const Value passed = op.g.Cast(Or(LessEqual(boundaries, x), IsNan(x)), DType::kInt32);
   return op.Out(op.g.ReduceLast(F::kAdd, passed, 1));
 }
 
@@ -194,20 +257,20 @@ std::vector<OpDef> ElementwiseOps() {
       Binary(0, "ADD", 6, Add<F::kAdd>).With(11, {kActivation, kPowerOfTwo}),
       Binary(41, "SUB", 5, Add<F::kSub>).With(28, {kActivation, kPowerOfTwo}),
       Binary(18, "MUL", 8, Mul).With(21, {kActivation}),
-      Binary(42, "DIV", 2, Divide<F::kDiv>).With(29, {kActivation}),
+      Binary(42, "DIV", 2, Div).With(29, {kActivation}),
       Binary(90, "FLOOR_DIV", 3, Divide<F::kFloorDiv>, kPlain),
       Binary(95, "FLOOR_MOD", 2, Divide<F::kFloorMod>, kPlain),
       Binary(78, "POW", 1, Pow, kPlain),
       Binary(99, "SQUARED_DIFFERENCE", 2, Square),
-      Binary(55, "MAXIMUM", 4, Pair<F::kMax>),
-      Binary(57, "MINIMUM", 4, Pair<F::kMin>),
+      Binary(55, "MAXIMUM", 4, Extreme<F::kMax>),
+      Binary(57, "MINIMUM", 4, Extreme<F::kMin>),
       Binary(156, "ATAN2", 1, Pair<F::kAtan2>, kFloats),
       Binary(160, "BITWISE_XOR", 1, Pair<F::kBitXor>, kIntegers),
       Binary(161, "RIGHT_SHIFT", 1, RightShift, kIntegers),
       Binary(163, "STABLEHLO_ADD", 1, Map<F::kAdd>, kPlain),
       Binary(165, "STABLEHLO_MULTIPLY", 1, Map<F::kMul>, kPlain),
-      Binary(166, "STABLEHLO_MAXIMUM", 1, Pair<F::kMax>, kPlain),
-      Binary(181, "STABLEHLO_MINIMUM", 1, Pair<F::kMin>, kPlain),
+      Binary(166, "STABLEHLO_MAXIMUM", 1, StablehloExtreme<F::kMax>, kPlain),
+      Binary(181, "STABLEHLO_MINIMUM", 1, StablehloExtreme<F::kMin>, kPlain),
       OpDef(106, "ADD_N", 1, AddN).Inputs(1, OpDef::kAny).Types(kPlain),
 
       Unary(101, "ABS", 5, Map<F::kAbs>, kNumbers),
@@ -239,12 +302,12 @@ std::vector<OpDef> ElementwiseOps() {
       Unary(14, "LOGISTIC", 3, Sigmoid<F::kLogistic>),
       Unary(28, "TANH", 3, Sigmoid<F::kTanh>),
 
-      Binary(71, "EQUAL", 5, Pair<F::kEqual>, kAllTypes),
-      Binary(72, "NOT_EQUAL", 4, Pair<F::kNotEqual>, kAllTypes),
-      Binary(58, "LESS", 3, Pair<F::kLess>),
-      Binary(63, "LESS_EQUAL", 2, Pair<F::kLessEqual>),
-      Binary(61, "GREATER", 3, SwappedPair<F::kLess>),
-      Binary(62, "GREATER_EQUAL", 3, SwappedPair<F::kLessEqual>),
+      Binary(71, "EQUAL", 5, Compare<F::kEqual>, kAllTypes),
+      Binary(72, "NOT_EQUAL", 4, NotEqual, kAllTypes),
+      Binary(58, "LESS", 3, Compare<F::kLess>),
+      Binary(63, "LESS_EQUAL", 2, Compare<F::kLessEqual>),
+      Binary(61, "GREATER", 3, Compare<F::kLess, 1>),
+      Binary(62, "GREATER_EQUAL", 3, Compare<F::kLessEqual, 1>),
       Binary(86, "LOGICAL_AND", 1, Pair<F::kMin>, kBools),
       Binary(84, "LOGICAL_OR", 1, Pair<F::kMax>, kBools),
       Unary(87, "LOGICAL_NOT", 1, LogicalNot, kBools),

@@ -138,9 +138,14 @@ absl::Status Real(OpContext& op) { return op.Out(Component(op, 0)); }
 absl::Status Imag(OpContext& op) { return op.Out(Component(op, 1)); }
 
 absl::Status ComplexAbs(OpContext& op) {
-  const Value re = Component(op, 0);
-  const Value im = Component(op, 1);
-  return op.Out(Apply(Function::kSqrt, {re * re + im * im}));
+  const Value re = Apply(Function::kAbs, {Component(op, 0)});
+  const Value im = Apply(Function::kAbs, {Component(op, 1)});
+  // A power of two keeps the squares of very large and small parts in range.
+  const Value most = Max(NanAs(re, 0), NanAs(im, 0));
+  const Value scale = Select(Less(0x1p40, most), 0x1p-80, Select(Less(most, 0x1p-40), 0x1p80, 1));
+  const auto square = [&](Value x) { return (x * scale) * (x * scale); };
+  const Value size = Apply(Function::kSqrt, {square(re) + square(im)}) / scale;
+  return op.Out(Select(Equal(most, INFINITY), most, size));
 }
 
 }  // namespace

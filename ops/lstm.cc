@@ -171,7 +171,7 @@ class Lstm {
       c = RoundTo16Bits(RoundTo16Bits(kept, step) + added, step);
       clip = std::floor(clip / step) * step;
     }
-    return clip > 0 ? Clamp(c, -clip, clip) : c;
+    return clip > 0 ? Clamp(NanAs(c, clip), -clip, clip) : c;
   }
 
   Value Project(Value hidden, double step) const {
@@ -187,7 +187,7 @@ class Lstm {
     if (!op_.Has(at_.projection())) return hidden;
     const double clip = op_.options.Float("proj_clip");
     const Value h = Project(hidden, 1);
-    return clip > 0 ? Clamp(h, -clip, clip) : h;
+    return clip > 0 ? Clamp(NanAs(h, clip), -clip, clip) : h;
   }
 
   // The hidden value is rounded to int8 by the fifth intermediate. With no

@@ -20,7 +20,7 @@ Factor ShuffledWeights(OpContext& op, int co, int ci) {
   const Value tiles = g.Reshape(op.Stored(1), {co / 4, ci / 16, 4, 16});
   const Value rows = g.Reshape(g.Transpose(tiles, {0, 2, 1, 3}), {co, ci});
   return {g.Cast(g.Cast(rows, DType::kInt8), DType::kFloat32),
-          Scales(g, op.input(1), {})};
+          Scales(g, op.input(1), {}), &op.input(1)};
 }
 
 // `x`, rounded to int4 in blocks along its rows. The scale of a block is the
@@ -91,7 +91,7 @@ absl::Status FullyConnected(OpContext& op) {
   Coords at = Axes(all);
   at.erase(at.end() - 2);
   const Value sum =
-      g.Contract(g.View(g.Reshape(x.values, rows), all, at), weights.values, 1);
+      SumProducts(x, g.View(g.Reshape(x.values, rows), all, at), weights, weights.values, 1);
   // The shuffled format's kernel has a second output, as scratch memory.
   RETURN_IF_ERROR(op.OutStored(op.Stored(0), 1));
   return op.OutSum(sum, x.scale * weights.scale, 2);
@@ -126,7 +126,7 @@ absl::Status BatchMatMul(OpContext& op) {
     return op.Out(op.g.Contract(op.g.Cast(rows, DType::kInt32),
                                 op.g.Cast(columns, DType::kInt32), 1));
   }
-  return op.OutSum(op.g.Contract(rows, columns, 1), a.scale * b.scale,
+  return op.OutSum(SumProducts(a, rows, b, columns, 1), a.scale * b.scale,
                    /*bias=*/2);
 }
 

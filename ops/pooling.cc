@@ -6,6 +6,7 @@
 #include "ops/context.h"
 #include "ops/families.h"
 #include "ops/quantization.h"
+#include "ops/segments.h"
 #include "ops/tensor_values.h"
 #include "ops/window.h"
 
@@ -27,10 +28,6 @@ class Pool {
     const Coords i = Axes(all_);
     return g_.View(x, all_, {i[0], y_.At(i[1], i[4]), x_.At(i[2], i[5]), i[3]},
                    padding);
-  }
-
-  Value Max(Value x) const {
-    return g_.ReduceLast(Function::kMax, Windows(x, -INFINITY), 2);
   }
 
   // Padding does not count.
@@ -68,7 +65,8 @@ absl::Status OutPooled(OpContext& op, Value y) {
 
 absl::Status MaxPool(OpContext& op) {
   const Value x = op.g.Cast(op.Stored(0), DType::kFloat32);
-  return OutPooled(op, Pool(op, x).Max(x));
+  const Function fold = IsFloat(op.Stored(0).type()) ? Function::kMaxOrNan : Function::kMax;
+  return OutPooled(op, op.g.ReduceLast(fold, Pool(op, x).Windows(x, -INFINITY), 2));
 }
 
 absl::Status AveragePool(OpContext& op) {
@@ -81,20 +79,23 @@ absl::Status AveragePool(OpContext& op) {
 
 absl::Status L2Pool(OpContext& op) {
   const Value x = op.In(0);
-  return op.Out(op.Activate(Apply(Function::kSqrt, {Pool(op, x).Mean(x * x)})));
+  const Value root = Apply(Function::kSqrt, {Pool(op, x).Mean(x * x)});
+  return op.Out(op.Saturate(op.Activate(root)));
 }
 
 // The second output is the winner's row-major place in its window. Among equal
-// values the first by column wins, as in XNNPACK.
+// values the first by column wins, and a NaN wins only in the first place, as in
+// XNNPACK.
 absl::Status MaxPoolWithArgmax(OpContext& op) {
   constexpr int kPlaces = 1 << 15;
   Builder& g = op.g;
   const Value x = op.In(0);
-  const Pool pool(op, x);
-  const Value windows = pool.Windows(x, -INFINITY);
-  const auto [n, h, w, c, rows, columns] = windows.dims<6>();
+  const Value taps = Pool(op, x).Windows(x, -INFINITY);
+  const auto [n, h, w, c, rows, columns] = taps.dims<6>();
   REQUIRE(int64_t{rows} * columns <= kPlaces, "its window is too large");
-  const Value best = pool.Max(x);
+  const Value first = g.Reshape(g.Slice(g.Slice(taps, 4, 0, 1), 5, 0, 1), {n, h, w, c});
+  const Value windows = NanAs(taps, -INFINITY);
+  const Value best = g.ReduceLast(Function::kMax, windows, 2);
   const Coords i = Axes({rows, columns});
   const Value keys = g.Iota(
       {rows, columns}, (i[1] * rows + i[0]) * kPlaces + i[0] * columns + i[1]);
@@ -102,22 +103,43 @@ absl::Status MaxPoolWithArgmax(OpContext& op) {
   const Value key =
       g.ReduceLast(Function::kMin, Select(lost, kPlaces * kPlaces, keys), 2);
   ASSIGN_OR_RETURN(const DType type, ValueType(op.output(1), {}));
-  RETURN_IF_ERROR(op.Out(op.Activate(best)));
-  return op.OutStored(
-      g.Cast(Apply(Function::kBitAnd, {key, kPlaces - 1}), type), 1);
+  RETURN_IF_ERROR(op.Out(op.Activate(Select(IsNan(first), first, best))));
+  const Value place = Apply(Function::kBitAnd, {key, kPlaces - 1});
+  return op.OutStored(g.Cast(Select(IsNan(first), 0, place), type), 1);
 }
 
-// Puts each value at the given place in its window, with zeros around it.
+// LiteRT's form of the op, in which an int32 index is a row-major position in
+// the output image. Where indices repeat, the last one wins.
+absl::Status UnpoolToPositions(OpContext& op) {
+  Builder& g = op.g;
+  const auto [n, h, w, c] = op.In(0).dims<4>();
+  const bool same = op.options.Int("padding") == static_cast<int>(Padding::kSame);
+  const auto size = [&](int64_t in, const char* stride, const char* filter) {
+    return op.Size((in - 1) * op.options.Int(stride) + op.options.Int(same ? stride : filter));
+  };
+  const Shape shape = {n, size(h, "stride_h", "filter_h"), size(w, "stride_w", "filter_w"), c};
+  const int image = op.Size(Elements({shape[1], shape[2], c}));
+  const int total = op.Size(Elements(shape));
+  const int count = op.Size(Elements(op.Dims(0)));
+  op.CheckIndices(op.Indices(1), image);
+  const Value starts = g.Iota({n, 1, 1, 1}, Axes({n, 1, 1, 1})[0] * image);
+  const Value writer = g.Reshape(LastWriters(g, g.Reshape(op.Indices(1) + starts, {count}), total), shape);
+  return op.Out(g.Gather(g.Reshape(op.In(0), {count}), shape, {writer}, {Builder::Lookup(shape, 0)}, 0));
+}
+
+// Puts each value at the given place in its window, with zeros around it. That
+// is MediaPipe's form of the op, whose places are floats.
 absl::Status MaxUnpool(OpContext& op) {
   Builder& g = op.g;
   const Value values = op.In(0);
   const auto [n, h, w, c] = values.dims<4>();
+  REQUIRE(op.Dims(1) == values.shape(), "its inputs differ in shape");
+  if (op.input(1).type == TensorType::kInt32) return UnpoolToPositions(op);
   const int rows = op.options.Int("filter_h");
   const int columns = op.options.Int("filter_w");
   REQUIRE(rows > 0 && columns > 0 && rows == op.options.Int("stride_h") &&
               columns == op.options.Int("stride_w"),
           "its window must equal its stride");
-  REQUIRE(op.Dims(1) == values.shape(), "its inputs differ in shape");
   const Shape shape = {n, op.Size(int64_t{h} * rows),
                        op.Size(int64_t{w} * columns), c};
   const Coords i = Axes(shape);
@@ -147,7 +169,7 @@ std::vector<OpDef> PoolingOps() {
           .Inputs(2)
           .Types(kFloats)
           .WithCustom(OptionsFormat::kRawStruct, fields)
-          .Limits("the window equals the stride"),
+          .Limits("float indices count within a window that equals the stride; int32 indices count within the image"),
   };
 }
 

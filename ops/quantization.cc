@@ -73,7 +73,8 @@ Value Dequantize(Builder& g, const Tensor& tensor, Value stored) {
          Scales(g, tensor, dims);
 }
 
-Value Quantize(Builder& g, const Tensor& tensor, DType type, Value real) {
+Value Quantize(Builder& g, const Tensor& tensor, DType type, Value real,
+               Function round) {
   std::vector<double> inverses;
   for (const double scale : tensor.quantization.scales) {
     if (!std::isfinite(scale) || scale <= 0) {
@@ -86,10 +87,17 @@ Value Quantize(Builder& g, const Tensor& tensor, DType type, Value real) {
   const Value steps =
       real * AlongAxis(g, inverses, tensor.quantization.axis, dims);
   const Value stored =
-      Apply(Function::kRoundAway, {steps}) + ZeroPoints(g, tensor, dims);
+      Apply(round, {steps}) + ZeroPoints(g, tensor, dims);
   return g.Cast(
       Clamp(stored, Lowest(type), std::min(Highest(type), kHighestInt32)),
       type);
+}
+
+Value ToHalf(Value x) {
+  if (!x) return x;
+  // Drivers differ in what they pack for a finite number that is too large.
+  const Value overflows = LessEqual(65520, Apply(Function::kAbs, {x}));
+  return x.builder().Cast(Select(overflows, x * INFINITY, x), DType::kFloat16);
 }
 
 Value StepsOfSum(Builder& g, const Tensor& result, Value sum, Value scale) {

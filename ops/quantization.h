@@ -24,7 +24,11 @@ Value ZeroPoints(Builder& g, const Tensor& tensor, const Shape& dims);
 // Neither takes blockwise tensors, whose scales are other tensors.
 Value Dequantize(Builder& g, const Tensor& tensor, Value stored);
 // Rounds half away from zero, and saturates at the limits of `type`.
-Value Quantize(Builder& g, const Tensor& tensor, DType type, Value real);
+Value Quantize(Builder& g, const Tensor& tensor, DType type, Value real,
+               Function round = Function::kRoundAway);
+
+// The nearest float16 to a float32, which may be an infinity.
+Value ToHalf(Value x);
 
 // A deep quantized network turns one different rounding into a different result
 // everywhere. So the commonest ops round exactly as XNNPACK, the CPU's

@@ -1,8 +1,10 @@
 // Ops that fold axes, and the normalisations that are built on folds.
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
+#include "absl/numeric/bits.h"
 #include "ops/context.h"
 #include "ops/families.h"
 #include "ops/int16_curves.h"
@@ -36,31 +38,70 @@ absl::Status Reduce(OpContext& op) {
   return op.Out(CheckedFold(op, kFold, op.In(0)));
 }
 
-absl::Status Mean(OpContext& op) {
+// The CPU's kernels pass over a NaN, unless it is the last of the values.
+template <F kFold>
+absl::Status Extreme(OpContext& op) {
   const Value x = op.In(0);
-  const Value sum = CheckedFold(op, F::kAdd, x);
-  const auto count = static_cast<double>(std::max<int64_t>(
-      Elements(x.shape()) / std::max<int64_t>(Elements(sum.shape()), 1), 1));
-  if (x.type() != DType::kInt32) return op.Out(sum * (1 / count));
-  // The CPU sums integers in 64 bits.
-  if (op.input(0).type == TensorType::kInt32) {
-    op.CheckNoWrap(sum, Fold(op, F::kAdd, op.g.Cast(x, DType::kFloat32)));
-  }
-  return op.Out(sum / count);
+  if (!IsFloat(op.Stored(0).type()) || x.rank() == 0 || Elements(x.shape()) == 0)
+    return Reduce<kFold>(op);
+  const Value y =
+      Fold(op, kFold, NanAs(x, Identity(kFold, x.type())));
+  Value last = x;
+  for (const int axis : op.Ints(1))
+    last = op.g.Slice(last, axis, last.dim(axis) - 1, 1);
+  last = op.g.Reshape(last, y.shape());
+  return op.Out(Select(IsNan(last), last, y));
 }
 
-// The first index at which x is at its greatest (kMax) or least (kMin).
+// The mean of `count` int32s, rounded toward zero. Their sum may pass 32 bits,
+// so it is taken and divided a digit at a time, the highest first.
+Value IntegerMean(OpContext& op, Value x, int count) {
+  const int width = 30 - static_cast<int>(absl::bit_width(count - 1U));
+  if (width < 1) return op.g.Fail(Refusal("it averages too many integers"));
+  const double base = std::ldexp(1, width);
+  Value mean = op.g.Scalar(DType::kInt32, 0);
+  Value rest = mean;
+  for (int shift = 31 / width * width; shift >= 0; shift -= width) {
+    Value digit = Apply(F::kShiftRight, {x, 1.0 * shift});
+    if (shift + width < 32) digit = Apply(F::kBitAnd, {digit, base - 1});
+    const Value part = rest * base + Fold(op, F::kAdd, digit);
+    const Value quotient = Apply(F::kFloorDiv, {part, 1.0 * count});
+    mean = mean * base + quotient;
+    rest = part - quotient * count;
+  }
+  return Select(And(Less(mean, 0), Less(0, rest)), mean + 1, mean);
+}
+
+absl::Status Mean(OpContext& op) {
+  const Value x = op.In(0);
+  const Value sum = Fold(op, F::kAdd, x);
+  const int count = op.Size(Elements(x.shape()) /
+                            std::max<int64_t>(Elements(sum.shape()), 1));
+  if (count == 0) {
+    const DType type = op.Stored(0).type();
+    return op.OutStored(op.g.Fill(type, sum.shape(), IsFloat(type) ? NAN : 0));
+  }
+  if (x.type() == DType::kInt32) return op.Out(IntegerMean(op, x, count));
+  return op.Out(sum * (1.0 / count));
+}
+
+// The first index at which x is at its greatest (kMax) or least (kMin). A NaN
+// loses to every number.
 template <F kFold>
 absl::Status ArgExtreme(OpContext& op) {
   Builder& g = op.g;
-  const Value x = op.Stored(0);
+  const bool is_float = IsFloat(op.Stored(0).type());
+  const Value x = is_float ? op.In(0) : op.Stored(0);
   const int axis = g.Axis(op.Int(1), x.rank());
-  const Value best = g.Reduce(kFold, x, {axis}, /*keep_dims=*/true);
+  const Value numbers = is_float ? NanAs(x, Identity(kFold, x.type())) : x;
+  const Value best = g.Reduce(kFold, numbers, {axis}, /*keep_dims=*/true);
   const Value lost = kFold == F::kMax ? Less(x, best) : Less(best, x);
   RETURN_IF_ERROR(g.status());
-  const Value index = g.Iota(x.shape(), Axes(x.shape())[axis]);
-  return op.Out(
-      g.Reduce(F::kMin, Select(lost, x.dim(axis) - 1, index), {axis}));
+  const int size = x.dim(axis);
+  Value index = Select(lost, size, g.Iota(x.shape(), Axes(x.shape())[axis]));
+  if (is_float) index = Select(IsNan(x), size, index);
+  const Value first = g.Reduce(F::kMin, index, {axis});
+  return op.Out(Select(Less(first, size), first, 0));
 }
 
 Value FoldChannels(OpContext& op, F fold, Value x) {
@@ -87,7 +128,7 @@ absl::Status L2Normalization(OpContext& op) {
   constexpr double kLeastNorm = 1e-6;
   const Value x = op.In(0);
   const Value norm = Apply(F::kSqrt, {FoldChannels(op, F::kAdd, x * x)});
-  return op.Out(op.Activate(x / Max(norm, kLeastNorm)));
+  return op.Out(op.Activate(x / op.Limit(norm, kLeastNorm, INFINITY)));
 }
 
 // x / (bias + alpha * (the sum of squares over nearby channels))^beta.
@@ -122,8 +163,8 @@ std::vector<OpDef> ReductionOps() {
       Reducer(40, "MEAN", 3, Mean),
       Reducer(74, "SUM", 3, Reduce<F::kAdd>),
       Reducer(81, "REDUCE_PROD", 2, Reduce<F::kMul>),
-      Reducer(82, "REDUCE_MAX", 3, Reduce<F::kMax>),
-      Reducer(89, "REDUCE_MIN", 3, Reduce<F::kMin>),
+      Reducer(82, "REDUCE_MAX", 3, Extreme<F::kMax>),
+      Reducer(89, "REDUCE_MIN", 3, Extreme<F::kMin>),
       Reducer(91, "REDUCE_ANY", 1, Reduce<F::kMax>, kBools),
       Reducer(140, "REDUCE_ALL", 1, Reduce<F::kMin>, kBools),
       OpDef(56, "ARG_MAX", 3, ArgExtreme<F::kMax>)

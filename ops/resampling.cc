@@ -94,8 +94,9 @@ absl::Status Resampler(OpContext& op) {
   Shape shape = points.shape();
   shape.back() = c;
   const Coords i = Axes(shape);
-  const Value x = Clamp(g.Slice(points, -1, 0, 1), -1, w);
-  const Value y = Clamp(g.Slice(points, -1, 1, 1), -1, h);
+  const Value known = NanAs(points, -1);  // NaN is outside.
+  const Value x = Clamp(g.Slice(known, -1, 0, 1), -1, w);
+  const Value y = Clamp(g.Slice(known, -1, 1, 1), -1, h);
   const Value left = Apply(Function::kFloor, {x});
   const Value top = Apply(Function::kFloor, {y});
   const auto pixel = [&](int dy, int dx) {

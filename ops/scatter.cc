@@ -7,43 +7,11 @@
 
 #include "absl/algorithm/container.h"
 #include "ops/context.h"
-#include "ops/ordering.h"
 #include "ops/quantization.h"
+#include "ops/segments.h"
 
 namespace glinfer::ops {
 namespace {
-
-// With so few segments, masking all of them costs less than a sort.
-constexpr int kFewSegments = 32;
-
-// result[s, c] folds data[i, c] over the i that have ids[i] == s.
-Value FoldSegments(Builder& g, Function fold, Value data, Value ids,
-                   int segments) {
-  const auto [n, width] = data.dims<2>();
-  const double identity = Identity(fold, data.type());
-  const Shape all = {segments, width, n};
-  if (std::min(segments, n) <= kFewSegments ||
-      Elements(all) <= kBruteForceWork) {
-    const Coords i = Axes(all);
-    const Value aims = Equal(g.View(ids, all, {i[2]}), g.Iota(all, i[0]));
-    return g.ReduceLast(
-        fold, Select(aims, g.View(data, all, {i[2], i[1]}), identity), 1);
-  }
-  // Sort the rows by id and scan each segment. Its last row holds the result.
-  const auto rows = [&](Value x, Value which, int count) {
-    const Shape shape = {count, x.dim(1)};
-    return g.Gather(x, shape, {g.Reshape(which, {count, 1})},
-                    {Builder::Lookup(shape, 0), Axes(shape)[1]});
-  };
-  const Value order = LeastFirst(g, g.Reshape(ids, {1, n}), n);
-  const Value keys = rows(g.Reshape(ids, {n, 1}), order, n);
-  const Value running =
-      Scan(g, fold, rows(data, order, n), 0, g.Broadcast(keys, {n, width}));
-  const Value segment = g.Iota({segments, 1}, Axes({segments, 1})[0]);
-  const Value last = CountAtMost(g, g.Reshape(keys, {n}), segment) - 1;
-  return Select(Equal(rows(keys, last, segments), segment),
-                rows(running, last, segments), identity);
-}
 
 // Folds input `data`, whose leading axes match `ids`, into a result of `shape`.
 absl::Status OutSegments(OpContext& op, Function fold, int data, Value ids,
@@ -57,7 +25,10 @@ absl::Status OutSegments(OpContext& op, Function fold, int data, Value ids,
   if (width == 0) return op.OutStored(g.Fill(stored.type(), shape, 0));
   const int zero = ZeroPoint(op.input(data));
   const auto folded = [&](DType type) {
-    const Value x = g.Reshape(g.Cast(stored, type) - zero, {n, width});
+    Value x = g.Reshape(g.Cast(stored, type) - zero, {n, width});
+    // The CPU's greatest and least values pass over a NaN.
+    if (IsFloat(stored.type()) && (fold == Function::kMax || fold == Function::kMin))
+      x = NanAs(x, Identity(fold, type));
     return g.Reshape(FoldSegments(g, fold, x, g.Reshape(ids, {n}), segments),
                      shape);
   };
@@ -112,11 +83,9 @@ absl::Status SparseToDense(OpContext& op) {
   if (indices.rank() < 2) indices = g.Reshape(indices, {n, 1});
   REQUIRE(indices.shape() == Shape({n, static_cast<int>(shape.size())}),
           "indices ", ToString(op.Dims(0)), " do not fit ", ToString(shape));
+  const Value positions = g.Reshape(Positions(op, indices, shape), {n});
   const Value writer =
-      g.Reshape(FoldSegments(g, Function::kMax, g.Iota({n, 1}, Axes({n, 1})[0]),
-                             g.Reshape(Positions(op, indices, shape), {n}),
-                             op.Size(Elements(shape))),
-                shape);
+      g.Reshape(LastWriters(g, positions, op.Size(Elements(shape))), shape);
   const Value values = g.Gather(g.Broadcast(op.Stored(2), {n}), shape, {writer},
                                 {Builder::Lookup(shape, 0)});
   return op.OutStored(

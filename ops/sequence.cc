@@ -1,6 +1,7 @@
 #include "ops/sequence.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/numeric/bits.h"
 #include "ops/quantization.h"
@@ -66,7 +67,8 @@ Value RecurrentActivation(OpContext& op, Value x) {
   if (is(Activation::kTanh)) return Apply(Function::kTanh, {x});
   if (is(Activation::kSigmoid)) return Apply(Function::kLogistic, {x});
   if (is(Activation::kSignBit)) return op.g.Cast(Less(x, 0), kFloat);
-  return op.Activate(x);
+  // The CPU's recurrent kernels clamp a NaN to the lower limit.
+  return is(Activation::kNone) ? x : op.Activate(NanAs(x, -INFINITY));
 }
 
 Value RoundTo16Bits(Value x, Operand step) {

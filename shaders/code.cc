@@ -50,8 +50,10 @@ std::string Literal(double value, DType type) {
   if (type == DType::kInt32) {
     if (value == INT32_MIN) return "int(0x80000000u)";
     text = absl::StrCat(static_cast<int32_t>(value));
-  } else if (std::abs(value) < 1e6 && value * 2 == std::trunc(value * 2) &&
-             (value != 0 || !std::signbit(value))) {
+  } else if (value == 0 && std::signbit(value)) {
+    // A compiler may merge the constants 0.0 and -0.0.
+    return "uintBitsToFloat(0x80000000u ^ gl_WorkGroupID.z)";
+  } else if (std::abs(value) < 1e6 && value * 2 == std::trunc(value * 2)) {
     text = absl::StrFormat("%.1f", value);
   } else {
     return absl::StrFormat("uintBitsToFloat(0x%xu)",

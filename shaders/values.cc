@@ -46,6 +46,12 @@ bool IsWhole(const Graph& graph, const Node& node, int depth = 6) {
   }
 }
 
+// Whether the result is one of the operands or zero, so that nothing rounds.
+bool OnlyPicks(Function f) {
+  return f == Function::kMin || f == Function::kMax || f == Function::kRelu ||
+         f == Function::kClamp || f == Function::kMaxOrNan;
+}
+
 Coords OfLane(Coords coords, int lane) {
   for (Index& index : coords) index = index.Substitute(Code::kLane, lane);
   return coords;
@@ -153,30 +159,22 @@ Expr Values::Call(Function function, DType type,
       type == DType::kInt32 ? info.integer_glsl : info.float_glsl;
   const bool is_vector = std::any_of(operands.begin(), operands.end(),
                                      [](const Expr& x) { return x.is_vector; });
-  const bool is_body = absl::StrContains(glsl, "return ");
+  const std::vector<std::string> definitions =
+      function <= Function::kMul ? std::vector<std::string>()
+                                 : GlslDefinitions(glsl);
+  for (const std::string& definition : definitions) code_.Define(definition);
   // Operators take any mix of scalars and vectors, and most functions scalars.
   const bool as_is =
       function <= Function::kMul ||
-      (!is_vector && !is_body && !absl::StrContains(glsl, "vec4"));
+      (!is_vector && definitions.empty() && !absl::StrContains(glsl, "vec4"));
   std::vector<std::string> in;
   for (const Expr& x : operands) {
     const bool is_condition = function == Function::kSelect && in.empty();
     in.push_back(as_is ? x.text
                        : Vector(x, is_condition ? DType::kBool : type));
   }
-  std::string text;
-  if (is_body) {
-    const std::string name = absl::StrCat(info.name, "_");
-    const char* vector = RegisterType(type, true);
-    code_.Define(absl::StrCat(
-        vector, " ", name, "(", vector, " a",
-        in.size() > 1 ? absl::StrCat(", ", vector, " b") : "", ") {\n  ",
-        absl::StrReplaceAll(glsl, {{"\n", "\n  "}}), "\n}"));
-    text = absl::StrCat(name, "(", absl::StrJoin(in, ", "), ")");
-  } else {
-    text = absl::StrReplaceAll(
-        glsl, {{"$a", in[0]}, {"$b", in[in.size() / 2]}, {"$c", in.back()}});
-  }
+  const std::string text = absl::StrReplaceAll(
+      glsl, {{"$a", in[0]}, {"$b", in[in.size() / 2]}, {"$c", in.back()}});
   return {is_vector || as_is ? text : absl::StrCat("(", text, ").x"),
           is_vector};
 }
@@ -215,8 +213,7 @@ Expr Values::Rounded(const Expr& x, DType type) {
 
 void Values::KeepFromFolding(const Node& map, std::vector<Expr>& operands) {
   const Function f = map.function;
-  if (f == Function::kMin || f == Function::kMax || f == Function::kBitcast)
-    return;
+  if (OnlyPicks(f)) return;
   for (size_t i = f == Function::kSelect ? 1 : 0; i < operands.size(); ++i) {
     const Node& x = graph_[map.operands[i]];
     if (x.type == DType::kInt32) continue;
@@ -263,8 +260,7 @@ Expr Values::MapAt(const Node& node, const Coords& at) {
   Expr result = Call(node.function, type, in);
   result.is_computed =
       node.function != Function::kSelect &&
-      (!IsFloat(node.type) ||
-       (node.function != Function::kMin && node.function != Function::kMax));
+      (!IsFloat(node.type) || !OnlyPicks(node.function));
   return code_.Let(node.type, result);
 }
 
