@@ -252,6 +252,22 @@ vec4 erf(vec4 a) {
   return keep_nan(sign(a) * (1.0 - p * exp(-x * x)), a);
 }
 
+// Some drivers pack an infinity, or a number that rounds to one, as NaN.
+uvec2 pack_halves(vec4 a) {
+  uvec4 bits = floatBitsToUint(a);
+  bvec4 overflows = greaterThanEqual(bits & 0x7fffffffu, uvec4(0x477ff000u));
+  uvec4 special = (bits >> 16 & 0x8000u) | 0x7c00u | uvec4(is_nan(a)) << 9;
+  special *= uvec4(overflows);
+  a = mix(a, vec4(0.0), overflows);
+  uvec2 rest = uvec2(packHalf2x16(a.xy), packHalf2x16(a.zw));
+  return rest | special.xz | special.yw << 16;
+}
+
+vec4 nearest_half(vec4 a) {
+  uvec2 halves = pack_halves(a);
+  return vec4(unpackHalf2x16(halves.x), unpackHalf2x16(halves.y));
+}
+
 // GLSL leaves division of negative integers undefined, so divide magnitudes.
 ivec4 integer_div(ivec4 a, ivec4 b) {
   return ivec4(uvec4(abs(a)) / max(uvec4(abs(b)), 1u)) * sign(a) * sign(b);

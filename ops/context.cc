@@ -159,7 +159,6 @@ Value OpContext::ToStored(Value y, const Tensor& tensor) {
     return g.Fail(Refusal("its result is ", Name(y.type()),
                           ", but its output is ", TypeName(tensor.type)));
   }
-  if (type == DType::kFloat16) return ToHalf(y);
   return is_real && !IsFloat(type) ? Quantize(g, tensor, type, y)
                                    : g.Cast(y, type);
 }

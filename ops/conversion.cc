@@ -44,7 +44,6 @@ absl::Status Cast(OpContext& op) {
     return op.OutStored(g.Concat({real, g.Fill(type, pairs, 0)}, -1));
   }
   if (from_complex) x = g.Reshape(g.Slice(x, -1, 0, 1), op.Dims(0));
-  if (type == DType::kFloat16) return op.Out(g.Cast(x, DType::kFloat32));
   if (!IsFloat(x.type()) || IsFloat(type)) return op.OutStored(g.Cast(x, type));
   x = g.Cast(x, DType::kFloat32);
   if (type == DType::kBool) return op.OutStored(Or(g.Cast(x, type), IsNan(x)));

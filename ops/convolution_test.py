@@ -5,8 +5,9 @@ import struct
 import numpy as np
 import pytest
 
+from testing import engines
 from testing.net import Net
-from testing.oracle import check, check_net, check_refused
+from testing.oracle import check, check_net, check_refused, single_op
 from testing.tensors import const, f16, f32, i4, i8, i16, i32, i64, u8
 
 each = pytest.mark.parametrize
@@ -170,6 +171,22 @@ def test_refusals():
     check_refused("does not fit 4 channels", "CONV_2D", [f32(1, 5, 5, 4), f32(2, 3, 3, 3)])
     check_refused("stride 0", "CONV_2D", [f32(1, 5, 5, 3), f32(2, 3, 3, 3)], stride_w=0)
     check_refused("rank 4", "CONV_2D", [f32(5, 5, 3), f32(2, 3, 3, 3)])
+
+
+@each(
+    "op, shape, filters, image",
+    [
+        ("TRANSPOSE_CONV", [1, 4, 4, 1], f32(1, 2, 2, 1), f32(1, 3, 2, 1)),
+        ("TRANSPOSE_CONV", [1, 4, 4, 1], f32(1, 2, 2, 1), f32(1, 2, 1, 1)),
+        ("CONV_3D_TRANSPOSE", [1, 2, 4, 4, 1], f32(1, 2, 2, 1, 1), f32(1, 3, 2, 2, 1)),
+    ],
+)
+def test_an_input_that_contradicts_the_output_shape_is_refused(op, shape, filters, image):
+    inputs, options = [const(shape), filters.const(), image], {"out": f32(), "stride_h": 2, "stride_w": 2}
+    check_refused("needs an input side of 2", op, inputs, **options)
+    net = single_op(op, inputs, **options)
+    with pytest.raises(RuntimeError):
+        engines.Cpu(net.build())(net.sample_inputs())
 
 
 def test_empty_batch():

@@ -2,11 +2,12 @@
 
 import struct
 
+import numpy as np
 import pytest
 
 from testing.net import Net
 from testing.oracle import check, check_net, check_refused
-from testing.tensors import f32, i8, i16, u8
+from testing.tensors import f32, i8, i16, i32, u8
 
 each = pytest.mark.parametrize
 
@@ -59,3 +60,19 @@ def test_pool_then_unpool(rows, columns, channels, ties):
 def test_unpool_with_overlap_is_refused():
     options = struct.pack("10i", 1, 2, 2, 3, 3, 0, 0, 0, 0, 0)
     check_refused("window must equal", "MaxUnpooling2D", [f32(1, 2, 2, 1)] * 2, custom=options)
+
+
+@each("shape, padding, out", [((2, 3, 2, 5), 1, (6, 4)), ((1, 9, 9, 20), 2, (19, 19))])
+def test_unpool_to_positions_in_the_image(shape, padding, out):
+    """LiteRT's own form of the op, which its Python package leaves out."""
+    size = out[0] * out[1] * shape[3]
+
+    def unpool(inputs):
+        images = np.zeros((shape[0], size), np.float32)
+        for image, values, positions in zip(images, *inputs, strict=True):
+            image.put(positions, values)
+        return [images.reshape(shape[0], *out, shape[3])]
+
+    options = struct.pack("10i", padding, 2, 2, 3, 3, 0, 0, 0, 0, 0)
+    check("MaxUnpooling2D", [f32(*shape), i32(*shape, lo=0, hi=size - 1)], custom=options, oracle=unpool)
+    check_refused("out of range", "MaxUnpooling2D", [f32(*shape), i32(*shape, lo=size, hi=size)], custom=options)

@@ -93,13 +93,6 @@ Value Quantize(Builder& g, const Tensor& tensor, DType type, Value real,
       type);
 }
 
-Value ToHalf(Value x) {
-  if (!x) return x;
-  // Drivers differ in what they pack for a finite number that is too large.
-  const Value overflows = LessEqual(65520, Apply(Function::kAbs, {x}));
-  return x.builder().Cast(Select(overflows, x * INFINITY, x), DType::kFloat16);
-}
-
 Value StepsOfSum(Builder& g, const Tensor& result, Value sum, Value scale) {
   return Apply(Function::kRoundEven,
                {sum * (scale / Scales(g, result, sum.shape()))});

@@ -27,9 +27,6 @@ Value Dequantize(Builder& g, const Tensor& tensor, Value stored);
 Value Quantize(Builder& g, const Tensor& tensor, DType type, Value real,
                Function round = Function::kRoundAway);
 
-// The nearest float16 to a float32, which may be an infinity.
-Value ToHalf(Value x);
-
 // A deep quantized network turns one different rounding into a different result
 // everywhere. So the commonest ops round exactly as XNNPACK, the CPU's
 // default, does. Both give whole steps of `result` from its zero point, which

@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "common/function.h"
 
 namespace glinfer::shaders {
 namespace {
@@ -52,7 +53,7 @@ std::string Literal(double value, DType type) {
     text = absl::StrCat(static_cast<int32_t>(value));
   } else if (value == 0 && std::signbit(value)) {
     // A compiler may merge the constants 0.0 and -0.0.
-    return "uintBitsToFloat(0x80000000u ^ gl_WorkGroupID.z)";
+    return "uintBitsToFloat(0x80000000u + gl_WorkGroupID.z)";
   } else if (std::abs(value) < 1e6 && value * 2 == std::trunc(value * 2)) {
     text = absl::StrFormat("%.1f", value);
   } else {
@@ -110,6 +111,12 @@ void Code::Define(const std::string& definition) {
   if (!absl::StrContains(definitions_, definition)) {
     absl::StrAppend(&definitions_, definition, "\n");
   }
+}
+
+std::string Code::Import(std::string expression) {
+  for (const std::string& definition : GlslDefinitions(expression))
+    Define(definition);
+  return expression;
 }
 
 std::string Code::FreshName(absl::string_view prefix) {

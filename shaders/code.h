@@ -56,6 +56,8 @@ class Code {
   void When(const std::string& test, absl::FunctionRef<void()> body);
   // Adds a definition ahead of main(), once.
   void Define(const std::string& definition);
+  // Defines what `expression` calls from common/functions.glsl, and returns it.
+  std::string Import(std::string expression);
   const std::string& definitions() const { return definitions_; }
 
   std::string FreshName(absl::string_view prefix);

@@ -280,7 +280,7 @@ class StepWriter : StepSite {
     if (step.shared >= 0) {
       // Readers in this kernel and in later ones must see the same bits.
       const bool rounds = target != nullptr && target->element != node_.type;
-      Expr kept = rounds ? values_.Cast(x, node_.type, target->element) : x;
+      Expr kept = rounds ? RoundToHalf(code_, x) : x;
       const std::string test =
           step.halo ? Inside(at, node_.shape, at.size() - 1) : "";
       if (step.halo && !test.empty()) {

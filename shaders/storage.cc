@@ -164,6 +164,11 @@ void StoreTexel(Code& code, const Array& array, const Index& texel,
     return;
   }
   const int bits = DeviceBits(array.element);
+  if (array.type == DType::kFloat16) {
+    code.Line(Entry(code, array, texel), " = ",
+              code.Import(absl::StrCat("pack_halves(", value, ")")), ";");
+    return;
+  }
   if (array.element == DType::kFloat16) {
     value = code.Let("vec4", value);
   } else if (bits < 32) {

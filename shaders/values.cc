@@ -159,20 +159,17 @@ Expr Values::Call(Function function, DType type,
       type == DType::kInt32 ? info.integer_glsl : info.float_glsl;
   const bool is_vector = std::any_of(operands.begin(), operands.end(),
                                      [](const Expr& x) { return x.is_vector; });
-  const std::vector<std::string> definitions =
-      function <= Function::kMul ? std::vector<std::string>()
-                                 : GlslDefinitions(glsl);
-  for (const std::string& definition : definitions) code_.Define(definition);
   // Operators take any mix of scalars and vectors, and most functions scalars.
   const bool as_is =
       function <= Function::kMul ||
-      (!is_vector && definitions.empty() && !absl::StrContains(glsl, "vec4"));
+      (!is_vector && GlslDefinitions(glsl).empty() && !absl::StrContains(glsl, "vec4"));
   std::vector<std::string> in;
   for (const Expr& x : operands) {
     const bool is_condition = function == Function::kSelect && in.empty();
     in.push_back(as_is ? x.text
                        : Vector(x, is_condition ? DType::kBool : type));
   }
+  if (!as_is) code_.Import(std::string(glsl));
   const std::string text = absl::StrReplaceAll(
       glsl, {{"$a", in[0]}, {"$b", in[in.size() / 2]}, {"$c", in.back()}});
   return {is_vector || as_is ? text : absl::StrCat("(", text, ").x"),
@@ -190,7 +187,7 @@ Expr Values::Cast(const Expr& x, DType from, DType to) {
   } else if (to == DType::kBool) {
     return Call(Function::kNotEqual, from, {x, {Literal(0, from)}});
   } else if (to == DType::kFloat16) {
-    return RoundToHalf(code_, {text, x.is_vector});
+    text = code_.Import(absl::StrCat("nearest_half(vec4(", text, x.is_vector ? "))" : ")).x"));
   } else if (IsFloat(from) && !IsFloat(to)) {
     text = absl::StrCat("trunc(", text, ")");
   } else if (Lowest(from) < Lowest(to) || Highest(from) > Highest(to)) {

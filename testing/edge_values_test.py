@@ -161,7 +161,6 @@ for op, shape in (("CONV_2D", (5, 3, 3, 5)), ("DEPTHWISE_CONV_2D", (1, 3, 3, 5))
 
 WINDOW = struct.pack("10i", 2, 2, 2, 2, 2, 0, 0, 0, 0, 0)
 POOLED = f32(1, 3, 3, 5)
-exact("MaxPoolingWithArgmax2D", IMAGE, out=[POOLED, POOLED], custom=WINDOW)
 deconvolution = {"out": f32(1, 12, 12, 3), "custom": struct.pack("3i", 1, 2, 2)}
 summed("Convolution2DTransposeBias", IMAGE, real(3, 2, 2, 5), real(3), **deconvolution)
 
@@ -249,10 +248,11 @@ def test_DENSIFY():
     check_edges(net, Kind.EXACT)
 
 
-def test_MaxUnpooling2D():
+def test_MaxPoolingWithArgmax2D_then_MaxUnpooling2D():
+    """XNNPACK writes indices in a form of its own, so they are compared through their use."""
     net = Net()
     pooled = net.op("MaxPoolingWithArgmax2D", [IMAGE], out=[POOLED, POOLED], custom=WINDOW)
-    net.graph.outputs = [net.op("MaxUnpooling2D", pooled, out=f32(*IMAGE.shape), custom=WINDOW)]
+    net.graph.outputs = [pooled[0], net.op("MaxUnpooling2D", pooled, out=f32(*IMAGE.shape), custom=WINDOW)]
     check_edges(net, Kind.EXACT)
 
 
@@ -270,5 +270,5 @@ def test_no_op_is_missed():
     tables = page[page.index("## Builtin ops") : page.index("## Ops that stay")]
     ops = set(re.findall(r"^\| (\w+) \|", tables, re.MULTILINE)) - {"Op"}
     assert len(ops) >= 150
-    tested = {case.values[1] for case in CASES} | {name.removeprefix("test_") for name in globals()}
+    tested = {case.values[1] for case in CASES} | {op for name in globals() for op in name.removeprefix("test_").split("_then_")}
     assert ops - tested == set()
