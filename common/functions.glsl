@@ -160,28 +160,41 @@ vec4 logarithm(vec4 a) {
   return mix(r, vec4(uintBitsToFloat(0xff800000u)), is_zero(a));
 }
 
-// A whole exponent is taken by squaring, which is exact if the result can be.
-vec4 power(vec4 a, vec4 b) {
-  vec4 x = abs(a);
-  vec4 r = exp(b * exact(logarithm(x)));
-  vec4 whole = roundEven(r);
-  r = mix(r, whole, lessThan(abs(r - whole), r * vec4(equal(x, floor(x))) * 1e-6));
-  r = mix(r, rounded_sqrt(x), equal(b, vec4(0.5)));
-  bvec4 is_whole = equal(b, floor(b));
-  ivec4 count = ivec4(min(abs(b), 16777216.0)) * ivec4(is_whole);
+// x^count for a count below 128, which is exact if a float can hold it.
+vec4 power_by_squaring(vec4 x, ivec4 count) {
   vec4 product = vec4(1.0);
-  vec4 square = x;
-  for (int bit = 1; bit < 64; bit *= 2) {
-    product = exact(mix(product, product * square, bvec4(count & bit)));
-    square = exact(square * square);
+  for (int bit = 1; bit < 128; bit *= 2) {
+    product = exact(mix(product, product * x, bvec4(count & bit)));
+    x = exact(x * x);
   }
-  bvec4 is_usable = lessThan(abs(exponent(product)), ivec4(1000) * sign(count) * ivec4(lessThan(count, ivec4(64))));
-  product = mix(product, rounded_div(vec4(1.0), product), bvec4(sign_mask(b)));
-  r = mix(r, product, is_usable);
-  r = mix(r, vec4(1.0), equal(x, vec4(1.0)));
+  return product;
+}
+
+// x^b for a positive x. A root of a whole number is rounded to a whole number
+// if that is within the error of exp.
+vec4 power_by_logarithm(vec4 x, vec4 b) {
+  vec4 r = exp(b * exact(logarithm(x)));
+  vec4 error = r * vec4(equal(x, floor(x))) * 1e-6;
+  r = mix(r, roundEven(r), lessThan(abs(r - roundEven(r)), error));
+  r = mix(r, rounded_sqrt(x), equal(b, vec4(0.5)));
+  return mix(r, vec4(1.0), equal(x, vec4(1.0)));
+}
+
+// 1 where `a` is finite and not zero, and otherwise 0.
+ivec4 is_normal(vec4 a) {
+  return ivec4(lessThan(abs(exponent(a)), ivec4(1000)));
+}
+
+// Has all the special cases of C's pow.
+vec4 power(vec4 a, vec4 b) {
+  ivec4 is_whole = ivec4(equal(b, floor(b)));
+  ivec4 count = ivec4(min(abs(b), 16777216.0)) * is_whole;
+  vec4 r = power_by_squaring(abs(a), count);
+  ivec4 is_usable = is_whole & is_normal(r) & ivec4(equal(count >> 7, ivec4(0)));
+  r = mix(r, rounded_div(vec4(1.0), r), bvec4(sign_mask(b)));
+  r = mix(power_by_logarithm(abs(a), b), r, bvec4(is_usable));
   r = negate_where(sign_mask(a) & -(count & 1), r);
-  ivec4 is_negative = sign_mask(a) & ivec4(lessThan(abs(exponent(a)), ivec4(1000)));
-  r = nan_where(bvec4(is_negative & ivec4(not(is_whole))), r);
+  r = nan_where(bvec4(sign_mask(a) & is_normal(a) & ~is_whole), r);
   r = nan_where(either_is_nan(a, b), r);
   r = mix(r, vec4(1.0), equal(floatBitsToInt(a), ivec4(0x3f800000)));
   return mix(r, vec4(1.0), is_zero(b));
@@ -195,27 +208,35 @@ uint bits_of_turn(int skipped) {
   return words[at >> 5] << (at & 31) | words[(at >> 5) + 1] >> 1 >> (~at & 31);
 }
 
-// The sine of |a| plus `quarters` right angles. Drivers lose accuracy far from
-// zero, so the angle becomes a fraction of a turn in exact integer arithmetic.
-vec4 sine(vec4 a, uint quarters) {
+// |a| as a count of right angles, and a rest within half of one. Drivers lose
+// accuracy far from zero, so this finds the fraction of a turn in integers.
+vec4 reduce_angle(vec4 a, out uvec4 quadrant) {
   ivec4 e = exponent(a) - 23;
   uvec4 m = uvec4(mantissa(a));
-  uvec4 high, low, carry;
+  uvec4 high, low, carry, fine;
   for (int i = 0; i < 4; ++i) {
     high[i] = bits_of_turn(e[i]);
     low[i] = bits_of_turn(e[i] + 32);
   }
-  umulExtended(m, low, carry, low);
+  umulExtended(m, low, carry, fine);
   bvec4 is_small = lessThan(e, ivec4(-24));
   uvec4 turn = mix(m * high + carry, uvec4(0u), is_small);
-  uvec4 quadrant = ((turn + 0x20000000u) >> 30) + quarters;
-  vec4 x = (vec4(ivec4(turn << 2) >> 2) + vec4(low >> 8) / 16777216.0) * 1.46291808e-9;
-  x = exact(mix(x, abs(a), is_small));
+  quadrant = (turn + 0x20000000u) >> 30;
+  vec4 rest = vec4(ivec4(turn << 2) >> 2) + vec4(fine >> 8) / 16777216.0;
+  return exact(mix(rest * (6.28318531 / 4294967296.0), abs(a), is_small));
+}
+
+// The sine of |a| plus `quarters` right angles, from Taylor's series.
+vec4 sine(vec4 a, uint quarters) {
+  uvec4 quadrant;
+  vec4 x = reduce_angle(a, quadrant);
+  quadrant += quarters;
   vec4 z = x * x;
-  vec4 odd = z * (z * (z * (z / 362880.0 - 1.0 / 5040.0) + 1.0 / 120.0) - 1.0 / 6.0);
-  vec4 even = z * (z * (z * (z / 40320.0 - 1.0 / 720.0) + 1.0 / 24.0) - 0.5);
-  vec4 r = mix(x + x * exact(odd), 1.0 + exact(even), bvec4(quadrant & 1u));
-  return nan_where(is_not_finite(a), negate_where(-ivec4(quadrant >> 1 & 1u), r));
+  vec4 odd = z * (z * (z / 362880.0 - 1.0 / 5040.0) + 1.0 / 120.0) - 1.0 / 6.0;
+  vec4 even = z * (z * (z / 40320.0 - 1.0 / 720.0) + 1.0 / 24.0) - 0.5;
+  vec4 r = mix(x + x * exact(z * odd), 1.0 + z * even, bvec4(quadrant & 1u));
+  r = negate_where(-ivec4(quadrant >> 1 & 1u), r);
+  return nan_where(is_not_finite(a), r);
 }
 
 // Works in the first octant, and then reflects by the signs, zeros included.

@@ -45,8 +45,8 @@ def test_quantize_and_dequantize(kind, zero):
     check("DEQUANTIZE", [kind(7, 5, scale=0.05, zero=zero)], out=f32())
 
 
-def test_quantize_rounds_ties_away_from_zero():
-    check("QUANTIZE", [f32(4).holding([-1.25, -0.25, 0.25, 1.25])], out=i8(scale=0.5), steps=0)
+def test_quantize_rounds_ties_to_even_as_xnnpack_does():
+    check("QUANTIZE", [f32().holding(np.arange(-8, 8) / 2 + 0.25)], out=i8(scale=0.5), steps=0, kernels=engines.XNNPACK)
 
 
 def test_fusion_keeps_each_rounding_and_clamp():

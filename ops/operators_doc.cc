@@ -36,9 +36,10 @@ the one listed here is refused, and so is an option that is not known.
 
 - Weights may also be int4, int2, blockwise or sparse, or arrive at run time.
   Narrow weights stay narrow in GPU memory; sparse ones are expanded on loading.
-- A quantized op is within one step of the reference kernel. Convolutions, matrix
-  products and 8-bit arithmetic round as XNNPACK does, so that deep networks of
-  them do not drift from the CPU's default path.
+- A quantized op is within one step of the reference kernel. QUANTIZE,
+  convolutions, matrix products and 8-bit arithmetic round as XNNPACK does, so that
+  deep networks of them do not drift from the CPU's default path. Sums of 8-bit
+  products are exact at any length.
 - With integer weights on float activations, the activations stay float. The CPU
   rounds them to 8 bits, so glinfer is nearer to the unquantized model.
 - An int64 never wraps. A constant past 32 bits refuses its node, and an input or
@@ -49,6 +50,27 @@ the one listed here is refused, and so is an option that is not known.
 - The fused activations are RELU, RELU_N1_TO_1 and RELU6. Recurrent ops also take
   TANH.
 - A *static* operand follows from constants and from the shapes of other tensors.
+
+## Edge values
+
+The CPU's reference, optimized and XNNPACK kernels disagree at many edges. glinfer
+gives the answer of one of them, and where the last two both give a NaN or an
+infinity, so does glinfer. `testing/edge_oracle.py` holds every op to that rule.
+
+- Elementwise ADD, SUB, MUL, DIV, SQRT, FLOOR_DIV and FLOOR_MOD give the CPU's float
+  to the last bit. So does POW of whole numbers, up to a result of 2^24.
+- A GPU may flush subnormal floats, those under 1.2e-38, to zero, as XNNPACK does.
+- A sum takes its terms in an order of its own, so its last bits may differ.
+
+glinfer does not follow the CPU in these accidents of its kernels:
+
+| Case | glinfer gives |
+|---|---|
+| Boxes with equal scores in non-max suppression | The first box |
+| ARG_MAX and ARG_MIN of a row with a NaN, where the x86 kernel may miss the extreme | The extreme of the other values |
+| A huge value or a NaN in LOCAL_RESPONSE_NORMALIZATION, which the CPU carries on to later channels | A change only within its window |
+| An infinity or a NaN in RFFT2D | Bins that are not finite, though not always the CPU's |
+| QUANTIZE to int16 past 2^31 steps, and an integer POW that overflows | The nearest int16, and the low 32 bits |
 
 ## Builtin ops
 

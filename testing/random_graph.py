@@ -144,10 +144,10 @@ def select(g: RandomGraph, x: Value) -> None:
 
 @step()
 def quantize(g: RandomGraph, x: Value) -> None:
-    """Rounds and saturates a new input, twice over, in steps that are exact."""
+    """Rounds and saturates a new input, twice over, in steps that are exact and make no ties."""
     fine = g.net.op("QUANTIZE", [f32(*x.shape, lo=-3, hi=3)], out=i8(*x.shape, scale=1 / 64, zero=g.between(-50, 50)))
     real = g.net.op("DEQUANTIZE", [fine], out=f32(*x.shape))
-    coarse = g.net.op("QUANTIZE", [real], out=u8(*x.shape, scale=1 / 4, zero=g.between(0, 9)))
+    coarse = g.net.op("QUANTIZE", [real], out=u8(*x.shape, scale=15 / 64, zero=g.between(0, 9)))
     g.emit("ADD", [x, g.emit("DEQUANTIZE", [coarse], x.shape)], x.shape)
 
 
