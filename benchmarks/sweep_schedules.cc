@@ -20,11 +20,12 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "common/status_macros.h"
+#include "compiler/compile.h"
 #include "compiler/cost/cost.h"
 #include "ops/lower.h"
-#include "runtime/stopwatch.h"
 #include "runtime/stored_plan.h"
-#include "runtime/tuner.h"
+#include "runtime/tuning/stopwatch.h"
+#include "runtime/tuning/test_bed.h"
 
 namespace glinfer {
 namespace {
@@ -108,42 +109,35 @@ compiler::Schedule Stray(const StagedGraph& program, int stage,
 }
 
 // Times a few schedules of a random run of stages.
-absl::Status TimeSegment(Device& device,
-                         const std::shared_ptr<const LoadedProgram>& program,
-                         Ports& ports, Stopwatch& watch, int lock,
-                         std::mt19937& random) {
-  const int stages = static_cast<int>(program->stages.size());
+absl::Status TimeSegment(const StagedGraph& staged, const TestBed& bed,
+                         Stopwatch& watch, int lock, std::mt19937& random) {
+  const int stages = static_cast<int>(staged.stages.size());
   const int first = static_cast<int>(random() % stages);
   const int last =
       std::min(stages - 1, first + std::geometric_distribution<>(0.4)(random) %
                                        compiler::kLongestSegment);
   const std::optional<compiler::Segment> segment =
-      MakeSegment(*program, first, last, false);
-  const std::vector<Candidate> ranked =
-      RankSchedules(*program, first, last, 60);
+      MakeSegment(staged, first, last, false);
+  const std::vector<Candidate> ranked = RankSchedules(staged, first, last, 60);
   if (!segment || ranked.empty()) return absl::OkStatus();
-  std::vector<std::pair<compiler::Schedule, Pipeline>> trials;
+  std::vector<std::pair<compiler::Schedule, CommandList>> trials;
   for (int i = 0; i < kTrialsOfASegment; ++i) {
     compiler::Schedule schedule =
         (i == 0 ? ranked[0] : Pick(ranked, random)).schedule;
-    const std::vector<Candidate> near =
-        RankNeighbours(*program, first, schedule);
+    const std::vector<Candidate> near = RankNeighbours(staged, first, schedule);
     if (i % 2 == 1 && !near.empty()) schedule = Pick(near, random).schedule;
     if (i % 4 >= 2 && first == last)
-      schedule = Stray(*program, first, schedule, random);
-    const std::optional<Kernel> kernel = MakeKernel(*program, first, schedule);
-    if (!kernel) continue;
-    ASSIGN_OR_RETURN(
-        Pipeline single,
-        Pipeline::Create(device, program, {*kernel}, Device::Disk::kSkip));
-    RETURN_IF_ERROR(single.Link(ports));
+      schedule = Stray(staged, first, schedule, random);
+    auto module = CompilePlan(staged, {schedule}, first);
+    if (!module.ok()) continue;
+    ASSIGN_OR_RETURN(CommandList single, bed.Load(*std::move(module)));
+    RETURN_IF_ERROR(single.ZeroActivations());
     trials.emplace_back(schedule, std::move(single));
   }
   flock(lock, LOCK_EX);
   if (watch.empty_seconds() == 0) RETURN_IF_ERROR(watch.WarmUp({}));
   for (const auto& [schedule, single] : trials) {
-    ASSIGN_OR_RETURN(const double seconds,
-                     watch.Time(single.dispatches()[0], 8));
+    ASSIGN_OR_RETURN(const double seconds, watch.TimeKernel(single, 0, 8));
     const std::string text = Serialize({Memory::kBuffer, 0, {schedule}});
     std::cout << segment->hash << " " << seconds << " "
               << absl::StrReplaceAll(text, {{"\n", "|"}}) << "\n";
@@ -170,24 +164,14 @@ absl::Status Time(double seconds, int seed, const std::string& lock_file,
     std::string bytes;
     const Precision precision =
         random() % 5 == 0 ? Precision::kFp16 : Precision::kFp32;
-    ASSIGN_OR_RETURN(StagedGraph staged, Load(models[random() % models.size()],
-                                              info, precision, bytes));
-    flock(lock, LOCK_EX);
-    ASSIGN_OR_RETURN(const auto program,
-                     LoadedProgram::Create(*device, std::move(staged)));
-    flock(lock, LOCK_UN);
-    Ports ports(*device, *program);
-    std::vector<std::shared_ptr<const gl::GlBuffer>> ends;  // In GPU memory.
-    for (int port = 0; port < ports.size(); ++port) {
-      ASSIGN_OR_RETURN(ends.emplace_back(),
-                       device->pool().AcquireBuffer(ports.bytes(port) + 16));
-      RETURN_IF_ERROR(ports.Bind(port, ends.back()->id(), 0));
-    }
-    watch.set_weights(program->weights());
+    ASSIGN_OR_RETURN(
+        const StagedGraph staged,
+        Load(models[random() % models.size()], info, precision, bytes));
+    ASSIGN_OR_RETURN(const compiler::Module ends, CompilePlan(staged, {}));
+    ASSIGN_OR_RETURN(const TestBed bed, TestBed::OnGpu(*device, ends));
     const double leave = std::min(end, Now() + kSecondsOfAVisit);
-    for (size_t i = 0; i < program->stages.size() && Now() < leave; ++i) {
-      RETURN_IF_ERROR(
-          TimeSegment(*device, program, ports, watch, lock, random));
+    for (size_t i = 0; i < staged.stages.size() && Now() < leave; ++i) {
+      RETURN_IF_ERROR(TimeSegment(staged, bed, watch, lock, random));
     }
   }
   return absl::OkStatus();

@@ -11,7 +11,7 @@
 #include "cli/tensors.h"
 #include "common/status_macros.h"
 #include "runtime/executable.h"
-#include "runtime/peaks.h"
+#include "runtime/tuning/peaks.h"
 
 namespace glinfer::cli {
 namespace {

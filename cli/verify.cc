@@ -18,7 +18,7 @@
 #include "ops/op_table.h"
 #include "ops/quantization.h"
 #include "ops/tensor_values.h"
-#include "runtime/executable.h"
+#include "runtime/executor.h"
 
 namespace glinfer::cli {
 namespace {
@@ -121,9 +121,8 @@ absl::StatusOr<std::vector<double>> Compare(const Model& model,
     outputs.emplace_back(Elements(x.shape()) * HostBytes(x.type()), '\0');
   }
   ASSIGN_OR_RETURN(const Graph graph, std::move(g).Build());
-  ASSIGN_OR_RETURN(const auto executable,
-                   Executable::Compile(model.device(), graph, options));
-  RETURN_IF_ERROR(executable->Run(Pointers(inputs), MutablePointers(outputs)));
+  Executor executor(model.device(), options, graph);
+  RETURN_IF_ERROR(executor.Run(Pointers(inputs), MutablePointers(outputs)));
 
   const auto expected = Evaluate(graph, Pointers(inputs), graph.outputs);
   std::vector<double> distances;

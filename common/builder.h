@@ -112,7 +112,7 @@ class Builder {
   Value Input(DType type, Shape shape);
   // Row-major data, which need not be aligned.
   Value Constant(DType type, Shape shape, std::shared_ptr<const void> data,
-                 Expander expand = nullptr);
+                 Expander expand = {});
   Value Constant(DType type, Shape shape, const std::vector<double>& values);
   Value Fill(DType type, Shape shape, double value);
   Value Scalar(DType type, double value) { return Fill(type, {}, value); }

@@ -37,7 +37,13 @@ enum class Op : uint8_t {
   kSort,  // Each row of operands[1], in the order of the keys in operands[0].
 };
 
-using Expander = std::function<std::shared_ptr<const void>(const void* data)>;
+// Makes the elements of a constant from a much smaller source. Constants of one
+// type and shape are equal if their sources and their expanders' names are.
+struct Expander {
+  const char* name = "";
+  int64_t source_bytes = 0;
+  std::function<std::shared_ptr<const void>(const void* source)> make;
+};
 
 struct Node {
   Op op = Op::kFill;
@@ -73,7 +79,7 @@ struct Node {
 
   int rank() const { return static_cast<int>(shape.size()); }
   std::shared_ptr<const void> Contents() const {
-    return expand ? expand(data.get()) : data;
+    return expand.make ? expand.make(data.get()) : data;
   }
 };
 

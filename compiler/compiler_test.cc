@@ -1,4 +1,4 @@
-// What the compiler decides, with no GPU. runtime/executable_test.cc checks the
+// What the compiler decides, with no GPU. runtime/executor_test.cc checks the
 // results of those decisions.
 
 #include <algorithm>

@@ -12,7 +12,7 @@
 #include "delegate/guard.h"
 #include "runtime/device.h"
 #include "runtime/executable.h"
-#include "runtime/peaks.h"
+#include "runtime/tuning/peaks.h"
 
 namespace glinfer {
 namespace {

@@ -206,7 +206,7 @@ GLINFER_API int glinfer_model_profile(GlinferModel* model, int runs,
                                                    double seconds),
                                       void* user);
 
-/* What the device can do at best. See runtime/peaks.h. */
+/* What the device can do at best. See runtime/tuning/peaks.h. */
 typedef struct {
   double dispatch_seconds, bytes_per_second, flops_per_second;
 } GlinferPeaks;

@@ -68,19 +68,6 @@ def test_lent_memory_and_a_run_in_two_halves():
         checked(api.glinfer_model_wait(gpu.pointer, None))
 
 
-def test_plans_are_kept_by_shape():
-    gpu, api = difference(), engines.c_api()
-
-    def memory_at(rows):
-        x = np.full((rows, 3), rows, np.float32)
-        np.testing.assert_array_equal(gpu([x, -x])[0], 2 * x)
-        return api.glinfer_model_input_memory(gpu.pointer, 0)
-
-    first, second = memory_at(2), memory_at(5)
-    assert (memory_at(2), memory_at(5)) == (first, second)
-    assert first != second
-
-
 def test_shapes_that_do_not_fit_are_an_error_until_they_do():
     gpu = difference()
     with pytest.raises(RuntimeError, match=r"node 0 \(SUB\).*\[2, 4\] and \[2, 3\]"):

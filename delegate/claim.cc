@@ -23,7 +23,7 @@ constexpr double kCopyWork = 2;
 struct Candidate {
   std::vector<int> nodes;  // Positions in the subgraph.
   std::vector<int> outputs;
-  std::unique_ptr<Runner> runner;
+  std::unique_ptr<Executor> executor;
   double gain = 0;  // The work that it saves the CPU, less that of transfers.
 };
 
@@ -85,7 +85,7 @@ class Claimer {
       changed_ = false;
       LeaveDecodersOfTheCpu();
       ASSIGN_OR_RETURN(candidates, Preview(Accepted()));
-      MakeRunners(candidates);
+      MakeExecutors(candidates);
       for (Candidate& candidate : candidates) Check(candidate);
       if (!changed_) KeepTheBest(candidates);
       if (!changed_) Compile(candidates);
@@ -93,7 +93,7 @@ class Claimer {
 
     for (Candidate& candidate : candidates) {
       const std::vector<int> ids = HostIds(candidate.nodes);
-      claim_.runners[ids.front()] = std::move(candidate.runner);
+      claim_.executors[ids.front()] = std::move(candidate.executor);
     }
     claim_.nodes = HostIds(Accepted());
     ListRefusals();
@@ -160,7 +160,7 @@ class Claimer {
 
   // The interpreter also lists as outputs the weights that a later partition
   // reads. Nobody needs those.
-  void MakeRunners(std::vector<Candidate>& candidates) {
+  void MakeExecutors(std::vector<Candidate>& candidates) {
     std::vector<bool> needed = read_by_cpu_;
     for (const Candidate& candidate : candidates) {
       for (const int i : ops::PartOf(subgraph_, candidate.nodes, {}).inputs) {
@@ -173,7 +173,7 @@ class Claimer {
         const bool wanted = needed[i] || is_output_[i];
         if (wanted && !subgraph_.tensors[i].is_variable) outputs.push_back(i);
       }
-      candidate.runner = MakeRunner(candidate.nodes, outputs);
+      candidate.executor = MakeExecutor(candidate.nodes, outputs);
     }
   }
 
@@ -183,22 +183,22 @@ class Claimer {
     return dims;
   }
 
-  std::unique_ptr<Runner> MakeRunner(absl::Span<const int> nodes,
-                                     absl::Span<const int> outputs) const {
-    auto runner = std::make_unique<Runner>(
+  std::unique_ptr<Executor> MakeExecutor(absl::Span<const int> nodes,
+                                         absl::Span<const int> outputs) const {
+    auto executor = std::make_unique<Executor>(
         device_, options_.compile, ops::PartOf(subgraph_, nodes, outputs));
     int input = 0;
-    for (const Shape& dims : InputDims(runner->part())) {
-      runner->Resize(input++, dims);
+    for (const Shape& dims : InputDims(executor->part())) {
+      executor->Resize(input++, dims);
     }
-    return runner;
+    return executor;
   }
 
   // Refuses as few nodes as it can find to blame, if the candidate is bad.
   void Check(Candidate& candidate) {
-    const ops::Part& part = candidate.runner->part();
+    const ops::Part& part = candidate.executor->part();
     const absl::StatusOr<const LoweredVariant*> plan =
-        candidate.runner->Lower();
+        candidate.executor->Lower();
     if (plan.ok()) {
       candidate.gain = Gain((*plan)->graph);
       return;
@@ -238,24 +238,19 @@ class Claimer {
     }
   }
 
-  absl::Status Supports(Runner& runner) const {
-    ASSIGN_OR_RETURN(const LoweredVariant* plan, runner.Lower());
-    return Executable::Supports(*device_, plan->graph, plan->options);
-  }
-
   void Compile(std::vector<Candidate>& candidates) {
     // Strict mode is about to fail, and need not wait for shaders first.
     if (options_.delegate.strict && CountRefusals(survey_.refusals) > 0) return;
     for (Candidate& candidate : candidates) {
-      Runner& runner = *candidate.runner;
-      const absl::Status status = HasOpenShape(runner.part())
-                                      ? Supports(runner)
-                                      : runner.Compile().status();
+      Executor& executor = *candidate.executor;
+      const absl::Status status = HasOpenShape(executor.part())
+                                      ? executor.CheckCompilable()
+                                      : executor.Compile();
       if (status.ok()) continue;
       for (const int node : candidate.nodes) {
-        const auto alone = MakeRunner({node}, subgraph_.nodes[node].outputs);
+        const auto alone = MakeExecutor({node}, subgraph_.nodes[node].outputs);
         if (!alone->Lower().ok()) continue;
-        if (const absl::Status own = Supports(*alone); !own.ok()) {
+        if (const absl::Status own = alone->CheckCompilable(); !own.ok()) {
           Refuse({node}, own);
         }
       }

@@ -12,16 +12,16 @@
 #include "delegate/host_graph.h"
 #include "delegate/log.h"
 #include "delegate/tflite_abi.h"
+#include "runtime/executor.h"
 #include "runtime/options.h"
-#include "runtime/runner.h"
 
 namespace glinfer {
 
 struct Claim {
-  HostGraph host;          // The runners point into it.
+  HostGraph host;          // The executors point into it.
   std::vector<int> nodes;  // As the interpreter numbers them.
   // By the partition's first node, likewise.
-  std::map<int, std::unique_ptr<Runner>> runners;
+  std::map<int, std::unique_ptr<Executor>> executors;
   std::vector<RefusedNode> refusals;
   absl::flat_hash_set<int> bound;  // The tensors that are in GL objects.
 };

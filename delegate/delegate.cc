@@ -30,7 +30,7 @@ abi::Result Guarded(abi::Context* context,
 }
 
 template <absl::Status (Partition::*kStep)(abi::Context&, abi::Node&)>
-abi::Result Step(abi::Context* context, abi::Node* node) {
+abi::Result CallPartition(abi::Context* context, abi::Node* node) {
   auto* const partition = static_cast<Partition*>(node->kernel_state);
   if (partition == nullptr) return abi::kError;  // Reported when it was made.
   return Guarded(context, [&] { return (partition->*kStep)(*context, *node); });
@@ -126,8 +126,8 @@ class Delegate::State {
     Guarded(context, [&]() -> absl::Status {
       const State& state = Of(nodes.delegate);
       const std::shared_ptr<Claim> claim = state.Find(*context);
-      const auto found = claim->runners.find(abi::Items(nodes.nodes).front());
-      if (found == claim->runners.end()) {
+      const auto found = claim->executors.find(abi::Items(nodes.nodes).front());
+      if (found == claim->executors.end()) {
         return absl::InternalError("the interpreter changed the partitions");
       }
       partition = new Partition(claim, *found->second, state.options_.delegate,
@@ -197,8 +197,8 @@ class Delegate::State {
     kernel.free = [](abi::Context*, void* partition) {
       delete static_cast<Partition*>(partition);
     };
-    kernel.prepare = Step<&Partition::Prepare>;
-    kernel.invoke = Step<&Partition::Invoke>;
+    kernel.prepare = CallPartition<&Partition::Prepare>;
+    kernel.invoke = CallPartition<&Partition::Invoke>;
     kernel.custom_name = "glinfer";
     kernel.version = 1;
     if (context.replace_nodes(&context, kernel, MakeInts(claim->nodes).get(),
@@ -256,13 +256,13 @@ int Delegate::node_count() const {
 int Delegate::partition_count() const {
   size_t count = 0;
   state_->ForEachClaim(
-      [&](const Claim& claim) { count += claim.runners.size(); });
+      [&](const Claim& claim) { count += claim.executors.size(); });
   return static_cast<int>(count);
 }
 
 absl::Status Delegate::Bind(absl::string_view tensor, const Binding& binding) {
   struct Use {
-    Runner* runner;
+    Executor* executor;
     bool is_input;
     int port;
   };
@@ -270,14 +270,14 @@ absl::Status Delegate::Bind(absl::string_view tensor, const Binding& binding) {
   std::set<std::pair<Claim*, int>> tensors;
   bool on_cpu = false;
   state_->ForEachClaim([&](Claim& claim) {
-    for (const auto& [first, runner] : claim.runners) {
-      const ops::Part& part = runner->part();
+    for (const auto& [first, executor] : claim.executors) {
+      const ops::Part& part = executor->part();
       for (const std::vector<int>* ports : {&part.inputs, &part.outputs}) {
         for (size_t i = 0; i + part.variables < ports->size(); ++i) {
           const int id = (*ports)[i];
           if (part.subgraph->tensors[id].name != tensor) continue;
           uses.push_back(
-              {runner.get(), ports == &part.inputs, static_cast<int>(i)});
+              {executor.get(), ports == &part.inputs, static_cast<int>(i)});
           tensors.emplace(&claim, id);
           on_cpu |= CpuUses(claim, id);
         }
@@ -291,9 +291,9 @@ absl::Status Delegate::Bind(absl::string_view tensor, const Binding& binding) {
         : on_cpu        ? "a node on the CPU uses it"
                  : "several tensors of the delegate's models have that name"));
   }
-  for (const auto& [runner, is_input, port] : uses) {
-    RETURN_IF_ERROR(is_input ? runner->BindInput(port, binding)
-                             : runner->BindOutput(port, binding));
+  for (const auto& [executor, is_input, port] : uses) {
+    RETURN_IF_ERROR(is_input ? executor->BindInput(port, binding)
+                             : executor->BindOutput(port, binding));
   }
   const auto [claim, id] = *tensors.begin();
   if (binding.kind == Binding::kHost) {
@@ -307,8 +307,8 @@ absl::Status Delegate::Bind(absl::string_view tensor, const Binding& binding) {
 absl::Status Delegate::Wait() {
   absl::Status status;
   state_->ForEachClaim([&](const Claim& claim) {
-    for (const auto& [first, runner] : claim.runners) {
-      if (runner->running()) status.Update(runner->Wait({}));
+    for (const auto& [first, executor] : claim.executors) {
+      if (executor->running()) status.Update(executor->Wait({}));
     }
   });
   return status;

@@ -41,11 +41,11 @@ char* BytesOf(const abi::Tensor& tensor) {
 
 }  // namespace
 
-Partition::Partition(std::shared_ptr<const Claim> claim, Runner& runner,
+Partition::Partition(std::shared_ptr<const Claim> claim, Executor& executor,
                      const DelegateOptions& options, std::shared_ptr<Log> log)
     : claim_(std::move(claim)),
-      runner_(runner),
-      part_(runner.part()),
+      executor_(executor),
+      part_(executor.part()),
       options_(options),
       log_(std::move(log)),
       inputs_(part_.inputs.size()),
@@ -107,12 +107,12 @@ std::vector<Shape> Partition::InputDims(const abi::Context& context) const {
 
 absl::Status Partition::PrepareOnGpu(abi::Context& context) {
   int input = 0;
-  for (const Shape& dims : InputDims(context)) runner_.Resize(input++, dims);
-  ASSIGN_OR_RETURN(const LoweredVariant* plan, runner_.Lower());
+  for (const Shape& dims : InputDims(context)) executor_.Resize(input++, dims);
+  ASSIGN_OR_RETURN(const LoweredVariant* plan, executor_.Lower());
   for (size_t i = 0; i < results().size(); ++i) {
     RETURN_IF_ERROR(ResizeOutput(context, results()[i], plan->output_dims[i]));
   }
-  return runner_.Precompile();
+  return executor_.Compile();
 }
 
 absl::Status Partition::InvokeOnGpu(abi::Context& context) {
@@ -122,10 +122,14 @@ absl::Status Partition::InvokeOnGpu(abi::Context& context) {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     outputs_[i] = context.tensors[part_.outputs[i]].data;
   }
-  if (!options_.wait && runner_.outputs_stay_on_gpu()) {
-    return runner_.Start(inputs_, /*defer_guard=*/true);
+  for (const auto& [first_node, other] : claim_->executors) {
+    if (claim_->bound.empty()) break;
+    RETURN_IF_ERROR(executor_.CheckApartFrom(*other));
   }
-  return runner_.Run(inputs_, outputs_);
+  if (!options_.wait && executor_.outputs_stay_on_gpu()) {
+    return executor_.Start(inputs_, /*defer_guard=*/true);
+  }
+  return executor_.Run(inputs_, outputs_);
 }
 
 absl::Status Partition::PrepareOnCpu(abi::Context& context) const {

@@ -20,8 +20,8 @@ namespace glinfer {
 // to a GL object, the failure is an error.
 class Partition {
  public:
-  // `runner` is one of the claim's.
-  Partition(std::shared_ptr<const Claim> claim, Runner& runner,
+  // `executor` is one of the claim's.
+  Partition(std::shared_ptr<const Claim> claim, Executor& executor,
             const DelegateOptions& options, std::shared_ptr<Log> log);
 
   // Compiles for the inputs' present shapes, and resizes the outputs.
@@ -45,7 +45,7 @@ class Partition {
   void MoveToCpu(const abi::Context& context, const absl::Status& reason);
 
   const std::shared_ptr<const Claim> claim_;
-  Runner& runner_;
+  Executor& executor_;
   const ops::Part& part_;
   const DelegateOptions options_;
   const std::shared_ptr<Log> log_;

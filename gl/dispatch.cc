@@ -1,7 +1,10 @@
 #include "gl/dispatch.h"
 
 #include <optional>
+#include <tuple>
+#include <utility>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "gl/api.h"
@@ -30,27 +33,78 @@ GLbitfield BarrierBits(const Capabilities& capabilities,
   return bits;
 }
 
-void Bind(const Context& context, const Dispatch& dispatch) {
-  constexpr GLenum kAccess[] = {GL_READ_ONLY, GL_WRITE_ONLY, GL_READ_WRITE};
-  for (GLuint i = 0; i < dispatch.buffers.size(); ++i) {
-    const BufferRange& range = dispatch.buffers[i];
-    glBindBufferRange(GL_SHADER_STORAGE_BUFFER, i, range.id, range.offset,
+// Binds what one dispatch after another needs, and leaves out each call that
+// would change nothing.
+class Bindings {
+ public:
+  explicit Bindings(const Context& context) : context_(context) {}
+
+  void Set(const Dispatch& dispatch) {
+    if (std::exchange(program_, dispatch.program) != dispatch.program) {
+      glUseProgram(program_);
+    }
+    if (dispatch.counter != 0 && dispatch.counter != counter_) {
+      counter_ = dispatch.counter;
+      glBindBufferBase(GL_ATOMIC_COUNTER_BUFFER, 0, counter_);
+    }
+    for (GLuint i = 0; i < dispatch.buffers.size(); ++i) {
+      SetBuffer(i, dispatch.buffers[i]);
+    }
+    for (GLuint i = 0; i < dispatch.images.size(); ++i) {
+      SetImage(i, dispatch.images[i]);
+    }
+    for (GLuint i = 0; i < dispatch.samplers.size(); ++i) {
+      SetSampler(i, dispatch.samplers[i]);
+    }
+  }
+
+ private:
+  // What has been bound to each unit, from unit 0 up.
+  template <typename... Fields>
+  using Units = absl::InlinedVector<std::tuple<Fields...>, 16>;
+
+  // Records what `unit` is to hold, and returns whether that is a change.
+  template <typename... Fields>
+  static bool Changes(Units<Fields...>& units, GLuint unit, Fields... fields) {
+    const std::tuple<Fields...> wanted(fields...);
+    if (unit < units.size())
+      return std::exchange(units[unit], wanted) != wanted;
+    units.push_back(wanted);
+    return true;
+  }
+
+  void SetBuffer(GLuint unit, const BufferRange& range) {
+    if (!Changes(buffers_, unit, range.id, range.offset, range.bytes)) return;
+    glBindBufferRange(GL_SHADER_STORAGE_BUFFER, unit, range.id, range.offset,
                       range.bytes);
   }
-  for (GLuint i = 0; i < dispatch.images.size(); ++i) {
-    const ImageBinding& image = dispatch.images[i];
-    glBindImageTexture(i, image.id, 0, /*layered=*/GL_TRUE, 0,
+
+  void SetImage(GLuint unit, const ImageBinding& image) {
+    constexpr GLenum kAccess[] = {GL_READ_ONLY, GL_WRITE_ONLY, GL_READ_WRITE};
+    if (!Changes(images_, unit, image.id, image.format, image.access)) return;
+    glBindImageTexture(unit, image.id, 0, /*layered=*/GL_TRUE, 0,
                        kAccess[static_cast<int>(image.access)],
                        TraitsOf(image.format).internal_format);
   }
-  for (GLuint i = 0; i < dispatch.samplers.size(); ++i) {
-    const SamplerBinding& texture = dispatch.samplers[i];
-    glActiveTexture(GL_TEXTURE0 + i);
-    glBindTexture(TargetOf(texture.kind), texture.id);
-    glBindSampler(
-        i, texture.sampler != 0 ? texture.sampler : context.nearest_sampler());
+
+  void SetSampler(GLuint unit, const SamplerBinding& texture) {
+    if (Changes(textures_, unit, texture.id, texture.kind)) {
+      glActiveTexture(GL_TEXTURE0 + unit);
+      glBindTexture(TargetOf(texture.kind), texture.id);
+    }
+    const uint32_t sampler =
+        texture.sampler != 0 ? texture.sampler : context_.nearest_sampler();
+    if (Changes(samplers_, unit, sampler)) glBindSampler(unit, sampler);
   }
-}
+
+  const Context& context_;
+  uint32_t program_ = 0;
+  uint32_t counter_ = 0;
+  Units<uint32_t, int64_t, int64_t> buffers_;
+  Units<uint32_t, TextureFormat, Access> images_;
+  Units<uint32_t, TextureKind> textures_;
+  Units<uint32_t> samplers_;
+};
 
 }  // namespace
 
@@ -83,6 +137,10 @@ absl::Status Submit(Context& context, absl::Span<const Dispatch> dispatches) {
   for (const Dispatch& dispatch : dispatches) {
     RETURN_IF_ERROR(CheckLimits(context.info(), dispatch));
   }
+  return Replay(context, dispatches);
+}
+
+absl::Status Replay(Context& context, absl::Span<const Dispatch> dispatches) {
   return context.Run([&] {
     std::optional<SavedBindings> callers;
     if (context.borrowed()) {
@@ -94,6 +152,7 @@ absl::Status Submit(Context& context, absl::Span<const Dispatch> dispatches) {
     // much as a few dispatches. So flush early, and then ever more rarely.
     const size_t interval = context.info().flush_interval;
     size_t next_flush = interval != 0 ? interval : 4;
+    Bindings bindings(context);
     for (size_t i = 0; i < dispatches.size(); ++i) {
       const Dispatch& dispatch = dispatches[i];
       if (i > 0 && dispatch.barrier) glMemoryBarrier(bits);
@@ -101,14 +160,7 @@ absl::Status Submit(Context& context, absl::Span<const Dispatch> dispatches) {
         glFlush();
         next_flush = interval != 0 ? i + interval : 4 * i;
       }
-      if (i == 0 || dispatch.program != dispatches[i - 1].program) {
-        glUseProgram(dispatch.program);
-      }
-      if (dispatch.counter != 0 &&
-          (i == 0 || dispatch.counter != dispatches[i - 1].counter)) {
-        glBindBufferBase(GL_ATOMIC_COUNTER_BUFFER, 0, dispatch.counter);
-      }
-      Bind(context, dispatch);
+      bindings.Set(dispatch);
       glDispatchCompute(dispatch.groups[0], dispatch.groups[1],
                         dispatch.groups[2]);
     }

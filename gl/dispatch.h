@@ -39,6 +39,9 @@ absl::Status CheckLimits(const DeviceInfo& info, const Dispatch& dispatch);
 // the bindings are put back.
 absl::Status Submit(Context& context, absl::Span<const Dispatch> dispatches);
 
+// The same for dispatches that have passed CheckLimits.
+absl::Status Replay(Context& context, absl::Span<const Dispatch> dispatches);
+
 }  // namespace glinfer::gl
 
 #endif  // GLINFER_GL_DISPATCH_H_

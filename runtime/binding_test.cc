@@ -3,7 +3,7 @@
 #include "gl/test_util.h"
 #include "gl/texture.h"
 #include "runtime/device.h"
-#include "runtime/executable.h"
+#include "runtime/executor.h"
 #include "testing/sample_graphs.h"
 
 namespace glinfer {
@@ -18,16 +18,13 @@ constexpr int kBytes = 4 * kElements;
 class BindingTest : public gl::LeakCheckedTest {
  protected:
   // The outputs are the input backwards, and twice the input.
-  std::unique_ptr<Executable> Compile(const Storage& storage = {}) {
+  std::unique_ptr<Executor> Compile() {
     Builder g;
     const Value x = g.Input(kFloat, {kElements});
     g.Output(g.View(x, x.shape(), {Axes(x.shape())[0] * -1 + (kElements - 1)}));
     g.Output(x * 2);
-    CompileOptions options;
-    options.inputs = {storage};
-    options.outputs = {storage, storage};
-    return Must(
-        Executable::Compile(device_, Must(std::move(g).Build()), options));
+    return std::make_unique<Executor>(device_, CompileOptions(),
+                                      Must(std::move(g).Build()));
   }
 
   const std::shared_ptr<Device> device_ = Must(Device::Create({{}, ""}));
@@ -37,14 +34,15 @@ class BindingTest : public gl::LeakCheckedTest {
 
 TEST_F(BindingTest, RangesThatOverlapAreRefusedByName) {
   const auto both = Compile();
-  ASSERT_OK(both->BindInput(0, buffer_.id()));
+  ASSERT_OK(both->BindInput(0, Binding::Buffer(buffer_.id())));
   for (const int offset : {0, kBytes / 2}) {
-    ASSERT_OK(both->BindOutput(1, buffer_.id(), offset));
+    ASSERT_OK(both->BindOutput(1, Binding::Buffer(buffer_.id(), offset)));
     EXPECT_THAT(both->Run({}, {}),
                 FailsWith("input 0 and output 1 overlap in buffer"));
   }
-  ASSERT_OK(both->BindOutput(0, buffer_.id(), kBytes));
-  ASSERT_OK(both->BindOutput(1, buffer_.id(), kBytes + kBytes / 2));
+  ASSERT_OK(both->BindOutput(0, Binding::Buffer(buffer_.id(), kBytes)));
+  ASSERT_OK(
+      both->BindOutput(1, Binding::Buffer(buffer_.id(), kBytes + kBytes / 2)));
   EXPECT_THAT(both->Start({}), FailsWith("output 0 and output 1 overlap"));
 }
 
@@ -54,8 +52,9 @@ TEST_F(BindingTest, RangesThatOnlyTouchMayChangePlacesBetweenRuns) {
   ASSERT_OK(buffer_.Write(values.data(), kBytes));
   const auto both = Compile();
   for (const int from : {0, kBytes}) {
-    ASSERT_OK(both->BindInput(0, buffer_.id(), from));
-    ASSERT_OK(both->BindOutput(0, buffer_.id(), kBytes - from));
+    ASSERT_OK(both->BindInput(0, Binding::Buffer(buffer_.id(), from)));
+    ASSERT_OK(
+        both->BindOutput(0, Binding::Buffer(buffer_.id(), kBytes - from)));
     ASSERT_OK(both->Run({}, {}));
   }
   std::vector<float> results(2 * kElements);
@@ -69,9 +68,9 @@ TEST_F(BindingTest, RangesThatOnlyTouchMayChangePlacesBetweenRuns) {
 TEST_F(BindingTest, OneTextureAtTwoEndsIsRefusedByName) {
   const auto texture = Must(gl::GlTexture::Create(
       device_->context(), {gl::TextureFormat::kRgba32F, 8, 8}));
-  const auto both = Compile({Memory::kTexture, 8});
-  ASSERT_OK(both->BindInput(0, texture.id()));
-  ASSERT_OK(both->BindOutput(0, texture.id()));
+  const auto both = Compile();
+  ASSERT_OK(both->BindInput(0, Binding::Texture(texture.id())));
+  ASSERT_OK(both->BindOutput(0, Binding::Texture(texture.id())));
   EXPECT_THAT(both->Run({}, {}),
               FailsWith("input 0 and output 0 overlap in texture"));
 }

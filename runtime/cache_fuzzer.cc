@@ -8,15 +8,15 @@
 #include <string>
 
 #include "common/builder.h"
+#include "compiler/compile.h"
 #include "runtime/disk_cache.h"
 #include "runtime/stored_plan.h"
-#include "shaders/emit.h"
 
 namespace glinfer {
 namespace {
 
 // A padded convolution, and then a mean over its pixels.
-compiler::StagedGraph MakeProgram() {
+compiler::StagedGraph StageSample() {
   Builder g;
   const Shape all = {9, 10, 8, 3, 3, 6};
   const Coords i = Axes(all);
@@ -51,26 +51,22 @@ void ReadDamaged(const std::string& bytes) {
   if (value && bytes.compare(0, value->size(), *value) != 0) std::abort();
 }
 
-const compiler::StagedGraph& TheProgram() {
-  static const compiler::StagedGraph program = MakeProgram();
-  return program;
+const compiler::StagedGraph& TheStages() {
+  static const compiler::StagedGraph staged = StageSample();
+  return staged;
 }
 
 void UsePlan(const std::string& text) {
   const std::optional<StoredPlan> stored = ParseStoredPlan(text);
-  if (!stored) return;
-  const auto kernels = compiler::MakeKernels(TheProgram(), stored->plan);
-  if (!kernels) return;
-  for (const Kernel& kernel : *kernels) {
-    shaders::Emit(TheProgram(), kernel, TheProgram().device).IgnoreError();
-  }
+  if (!stored || !MakeKernels(TheStages(), stored->plan)) return;
+  compiler::CompilePlan(TheStages(), stored->plan).IgnoreError();
 }
 
 // Random text is almost never a legal plan. So each pair of bytes also picks a
 // place in a legal one, and what to put there.
 std::string Edited(const std::string& edits) {
-  static const std::string legal = Serialize(
-      {Memory::kBuffer, 0, compiler::GuessPlan(TheProgram()).value()});
+  static const std::string legal =
+      Serialize({Memory::kBuffer, 0, compiler::GuessPlan(TheStages()).value()});
   std::string text = legal;
   for (size_t i = 0; i + 1 < edits.size(); i += 2) {
     const size_t place = static_cast<uint8_t>(edits[i]);

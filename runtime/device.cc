@@ -1,7 +1,7 @@
 #include "runtime/device.h"
 
 #include <algorithm>
-#include <optional>
+#include <string>
 #include <thread>
 #include <tuple>
 #include <utility>
@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "common/version.h"
-#include "runtime/parallel_copy.h"
+#include "runtime/device_resources.h"
 
 namespace glinfer {
 namespace {
@@ -38,71 +38,18 @@ Device::Device(std::shared_ptr<gl::Context> context,
                const DeviceOptions& options)
     : context_(std::move(context)),
       pool_(*context_),
-      cache_(options.cache_dir.value_or(DiskCache::DefaultFolder()),
-             CacheScope(info(), options)),
-      copier_(std::make_unique<ParallelCopier>(
-          options.parallel_copies ? CopyHelpers(info()) : 0)) {}
+      resources_(std::make_unique<DeviceResources>(*context_, options)) {}
 
 Device::~Device() {
   // The copier would wait for threads that only the parent has.
-  if (gl::InForkedChild()) std::ignore = copier_.release();
+  if (gl::InForkedChild()) std::ignore = resources_.release();
 }
 
-std::vector<absl::StatusOr<Device::Program>> Device::Compile(
-    absl::Span<const std::string> sources, Disk disk) {
-  if (!cache_.enabled()) disk = Disk::kSkip;
-  absl::node_hash_map<absl::string_view, absl::StatusOr<Program>> found;
-  const absl::Status status = context_->Run([&] {
-    absl::erase_if(programs_, [](const auto& entry) {
-      return entry.second.program.expired();
-    });
-    std::vector<absl::string_view> missing;
-    for (const std::string& source : sources) {
-      if (found.contains(source)) continue;
-      const Program program = FindProgram(source, disk);
-      if (program == nullptr) missing.push_back(source);
-      found[source] = program;
-    }
-    auto compiled = gl::GlProgram::CompileAll(*context_, missing);
-    for (size_t i = 0; i < missing.size(); ++i) {
-      if (!compiled[i].ok()) {
-        found[missing[i]] = compiled[i].status();
-        continue;
-      }
-      const Program program =
-          std::make_shared<gl::GlProgram>(*std::move(compiled[i]));
-      programs_[missing[i]] = {program};
-      found[missing[i]] = program;
-    }
-    for (const auto& [source, program] : found) {
-      if (disk == Disk::kUse && program.ok()) StoreProgram(source, **program);
-    }
-    return absl::OkStatus();
-  });
-  std::vector<absl::StatusOr<Program>> results;
-  for (const std::string& source : sources) {
-    results.push_back(status.ok() ? found[source] : status);
-  }
-  return results;
-}
-
-Device::Program Device::FindProgram(absl::string_view source, Disk disk) {
-  if (Program alive = programs_[source].program.lock()) return alive;
-  if (disk == Disk::kSkip) return nullptr;
-  const std::optional<std::string> binary = cache_.Get(source);
-  if (!binary) return nullptr;
-  auto loaded = gl::GlProgram::FromBinary(*context_, *binary);
-  if (!loaded.ok()) return nullptr;
-  Program program = std::make_shared<gl::GlProgram>(*std::move(loaded));
-  programs_[source] = {program, /*on_disk=*/true};
-  return program;
-}
-
-void Device::StoreProgram(absl::string_view source,
-                          const gl::GlProgram& program) {
-  if (std::exchange(programs_[source].on_disk, true)) return;
-  const absl::StatusOr<std::string> binary = program.Binary();
-  if (binary.ok()) cache_.Put(source, *binary);
-}
+DeviceResources::DeviceResources(gl::Context& context,
+                                 const DeviceOptions& options)
+    : disk(options.cache_dir.value_or(DiskCache::DefaultFolder()),
+           CacheScope(context.info(), options)),
+      programs(context, disk),
+      copier(options.parallel_copies ? CopyHelpers(context.info()) : 0) {}
 
 }  // namespace glinfer

@@ -11,7 +11,7 @@
 #include "common/status_macros.h"
 #include "gl/dispatch.h"
 #include "gl/test_util.h"
-#include "runtime/parallel_copy.h"
+#include "runtime/device_resources.h"
 #include "runtime/transfer.h"
 
 namespace glinfer {
@@ -35,10 +35,15 @@ class DeviceTest : public gl::LeakCheckedTest {
 
   // Sends `words` through a shader and back, and checks them.
   static absl::Status RoundTrip(Device& device, int words, bool lend) {
-    ASSIGN_OR_RETURN(const auto program,
-                     device.Compile({gl::kIncrementShader})[0]);
-    ASSIGN_OR_RETURN(auto input, InputChannel::Create(device, 4 * words));
-    ASSIGN_OR_RETURN(auto output, OutputChannel::Create(device, 4 * words));
+    ASSIGN_OR_RETURN(const auto programs,
+                     device.resources().programs.Get({gl::kIncrementShader}));
+    Channel input(gl::HostAccess::kWrite);
+    Channel output(gl::HostAccess::kRead);
+    // They shrink or grow to their size.
+    for (const int bytes : {400, 4 * words}) {
+      RETURN_IF_ERROR(input.Resize(device, bytes));
+      RETURN_IF_ERROR(output.Resize(device, bytes));
+    }
     std::vector<uint32_t> data(words);
     std::vector<uint32_t> result(words);
     for (int run = 0; run < 2; ++run) {
@@ -47,12 +52,12 @@ class DeviceTest : public gl::LeakCheckedTest {
       if (lend) from = std::memcpy(input.memory(), from, 4 * words);
       void* to = lend ? static_cast<void*>(output.memory()) : result.data();
       const int allocations = gl::Spy::Get().allocations;
-      RETURN_IF_ERROR(InputChannel::Upload(device, {{&input, from}}));
+      RETURN_IF_ERROR(Channel::Upload(device, {{&input, from}}));
       RETURN_IF_ERROR(
-          gl::Submit(device.context(), {{program->id(),
+          gl::Submit(device.context(), {{programs[0]->id(),
                                          {words / 64 + 1, 1, 1},
                                          {input.range(), output.range()}}}));
-      RETURN_IF_ERROR(OutputChannel::Download(device, {{&output, to}}));
+      RETURN_IF_ERROR(Channel::Download(device, {{&output, to}}));
       EXPECT_EQ(gl::Spy::Get().allocations, allocations);
       for (uint32_t& word : data) ++word;
       EXPECT_EQ(std::memcmp(to, data.data(), 4 * words), 0) << words;
@@ -68,12 +73,12 @@ TEST_F(DeviceTest, EqualSourcesShareAProgramWhileItIsHeld) {
   options_.cache_dir = "";
   const auto device = Must(Device::Create(options_));
   spy_.compiles = 0;
-  auto programs =
-      device->Compile({gl::kIncrementShader, "nonsense", gl::kIncrementShader});
-  EXPECT_THAT(programs[1], FailsWith("does not compile"));
-  EXPECT_EQ(Must(programs[0]), Must(programs[2]));
-  EXPECT_EQ(Must(programs[0]),
-            Must(device->Compile({gl::kIncrementShader})[0]));
+  ProgramCache& cache = device->resources().programs;
+  auto programs = Must(cache.Get({gl::kIncrementShader, gl::kIncrementShader}));
+  EXPECT_THAT(cache.Get({gl::kIncrementShader, "nonsense"}),
+              FailsWith("does not compile"));
+  EXPECT_EQ(programs[0], programs[1]);
+  EXPECT_EQ(programs[0], Must(cache.Get({gl::kIncrementShader}))[0]);
   EXPECT_EQ(spy_.compiles, 2);
   const int objects = spy_.live_objects;
   programs.clear();
@@ -88,7 +93,8 @@ TEST_F(DeviceTest, ASecondStartCompilesNothingUnlessTheCacheIsDamaged) {
   };
   const auto tried =
       Must(Must(Device::Create(options_))
-               ->Compile({gl::kIncrementShader}, Device::Disk::kSkip)[0]);
+               ->resources()
+               .programs.Get({gl::kIncrementShader}, Disk::kSkip))[0];
   EXPECT_THAT(Files(), testing::IsEmpty());
   if (!tried->Binary().ok()) GTEST_SKIP() << "no program binaries";
   EXPECT_EQ(compiles(), 1);
@@ -97,8 +103,8 @@ TEST_F(DeviceTest, ASecondStartCompilesNothingUnlessTheCacheIsDamaged) {
   EXPECT_EQ(compiles(), 1);
   EXPECT_EQ(compiles(), 0);
   Must(Device::Create(options_))
-      ->cache()
-      .Put(gl::kIncrementShader, "another driver's");
+      ->resources()
+      .disk.Put(gl::kIncrementShader, "another driver's");
   EXPECT_EQ(compiles(), 1);
   options_.cache_dir = Files().at(0) / "unwritable";
   EXPECT_EQ(compiles(), 1);

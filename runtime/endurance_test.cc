@@ -14,7 +14,7 @@
 #include "gl/test_util.h"
 #include "gl/texture.h"
 #include "runtime/device.h"
-#include "runtime/runner.h"
+#include "runtime/executor.h"
 
 namespace glinfer {
 namespace {
@@ -56,23 +56,24 @@ class EnduranceTest : public gl::LeakCheckedTest {
     options_.cache_dir = "";
   }
 
-  std::unique_ptr<Runner> Load(std::shared_ptr<Device> device,
-                               Memory activations = Memory::kBuffer) const {
-    return std::make_unique<Runner>(
-        std::move(device), CompileOptions{Precision::kFp32, activations},
-        ops::WholeSubgraph(file_, 0));
+  std::unique_ptr<Executor> Load(std::shared_ptr<Device> device,
+                                 Memory activations = Memory::kBuffer) const {
+    CompileOptions options;
+    options.activations = activations;
+    return std::make_unique<Executor>(std::move(device), options,
+                                      ops::WholeSubgraph(file_, 0));
   }
 
-  static absl::Status RunOnHost(Runner& runner, float value) {
+  static absl::Status RunOnHost(Executor& executor, float value) {
     std::array<float, kInputs> input;
     input.fill(value);
     float mean = NAN;
-    RETURN_IF_ERROR(runner.Run({input.data()}, {&mean}));
+    RETURN_IF_ERROR(executor.Run({input.data()}, {&mean}));
     EXPECT_NEAR(mean, value, 1e-4 * value);
     return absl::OkStatus();
   }
 
-  static absl::Status RunOnTextures(Runner& runner, Device& device) {
+  static absl::Status RunOnTextures(Executor& executor, Device& device) {
     const gl::TextureSpec spec = {gl::TextureFormat::kRgba8, 12, 9};
     std::vector<uint8_t> pixels(spec.bytes(), 51);
     ASSIGN_OR_RETURN(const auto camera,
@@ -81,11 +82,12 @@ class EnduranceTest : public gl::LeakCheckedTest {
     ASSIGN_OR_RETURN(const auto mask, device.pool().AcquireTexture(spec));
     Frame frame;
     frame.planes[0].texture = camera.id();
-    runner.SetImageInput(0, {12, 9, PixelFormat::kRgba, FrameSource::kTexture});
-    RETURN_IF_ERROR(runner.BindOutput(0, Binding::Texture(mask->id()),
-                                      TextureOutput{12, 9}));
-    RETURN_IF_ERROR(runner.SetFrame(0, frame).status());
-    RETURN_IF_ERROR(runner.Start({}));
+    executor.SetImageInput(0,
+                           {12, 9, PixelFormat::kRgba, FrameSource::kTexture});
+    RETURN_IF_ERROR(executor.BindOutput(0, Binding::Texture(mask->id()),
+                                        TextureOutput{12, 9}));
+    RETURN_IF_ERROR(executor.SetFrame(0, frame).status());
+    RETURN_IF_ERROR(executor.Start({}));
     pixels.assign(pixels.size(), 0);
     RETURN_IF_ERROR(mask->Read(pixels.data(), pixels.size()));
     EXPECT_THAT(pixels, testing::Each(51));
@@ -127,23 +129,43 @@ TEST_F(EnduranceTest, ModelsComingAndGoingLeaveASharedDeviceFlat) {
 }
 
 TEST_F(EnduranceTest, RunningLeavesMemoryFlatAndAllocatesNothing) {
-  const auto runner = Load(Must(Device::Create(options_)));
-  ASSERT_OK(RunOnHost(*runner, 1));
+  const auto executor = Load(Must(Device::Create(options_)));
+  ASSERT_OK(RunOnHost(*executor, 1));
   spy_.allocations = 0;
-  ExpectFlat(100000, [&](int i) { return RunOnHost(*runner, i + 1); });
+  ExpectFlat(100000, [&](int i) { return RunOnHost(*executor, i + 1); });
   EXPECT_EQ(spy_.allocations, 0);
+}
+
+TEST_F(EnduranceTest, RecentShapesAreKeptAndOnlyOneHoldsActivations) {
+  const auto device = Must(Device::Create(options_));
+  const auto executor = Load(device);
+  const auto run_batch = [&](int batch) {
+    executor->Resize(0, {batch, 8, 8, 3});
+    const std::vector<float> images(batch * kInputs, batch);
+    std::vector<float> means(batch);
+    EXPECT_OK(executor->Run({images.data()}, {means.data()}));
+    EXPECT_THAT(means, testing::Each(testing::FloatNear(batch, 1e-3)));
+  };
+  run_batch(8);
+  const int64_t bytes = device->pool().used_bytes();
+  for (int batch = 1; batch < 8; ++batch) run_batch(batch);
+  spy_.compiles = 0;
+  for (int batch = 1; batch <= 8; ++batch) run_batch(batch);
+  EXPECT_EQ(spy_.compiles, 0);
+  EXPECT_EQ(device->pool().used_bytes(), bytes);
 }
 
 TEST_F(EnduranceTest, ModelsMadeOnOneThreadRunAtOnceOnOthers) {
   const auto shared = Must(Device::Create(options_));
   std::vector<std::thread> threads;
   for (int t = 0; t < 4; ++t) {
-    auto runner = Load(t < 2 ? shared : Must(Device::Create(options_)));
+    auto executor = Load(t < 2 ? shared : Must(Device::Create(options_)));
     if (t % 2 == 0) {
-      EXPECT_OK(runner->Compile().status());
+      EXPECT_OK(executor->Compile());
     }
-    threads.emplace_back([t, runner = std::move(runner)] {
-      for (int i = 1; i <= 50; ++i) EXPECT_OK(RunOnHost(*runner, 100 * t + i));
+    threads.emplace_back([t, executor = std::move(executor)] {
+      for (int i = 1; i <= 50; ++i)
+        EXPECT_OK(RunOnHost(*executor, 100 * t + i));
     });
   }
   for (std::thread& thread : threads) thread.join();
@@ -151,23 +173,23 @@ TEST_F(EnduranceTest, ModelsMadeOnOneThreadRunAtOnceOnOthers) {
 
 TEST_F(EnduranceTest, AnObjectDeletedAfterItWasBoundIsNamed) {
   const auto device = Must(Device::Create(options_));
-  const auto runner = Load(device);
+  const auto executor = Load(device);
   {
     const auto buffer =
         Must(gl::GlBuffer::Create(device->context(), 4 * kInputs));
-    ASSERT_OK(runner->BindInput(0, Binding::Buffer(buffer.id())));
-    ASSERT_OK(runner->Run({}, {}));
+    ASSERT_OK(executor->BindInput(0, Binding::Buffer(buffer.id())));
+    ASSERT_OK(executor->Run({}, {}));
   }
-  EXPECT_THAT(runner->Run({}, {}), gl::FailsWith("deleted"));
+  EXPECT_THAT(executor->Run({}, {}), gl::FailsWith("deleted"));
 }
 
 TEST_F(EnduranceTest, EveryQuirkGivesTheSameResults) {
   for (const gl::Quirk& quirk : gl::Quirks()) {
     SCOPED_TRACE(quirk.name);
     options_.quirks = quirk.name;
-    Runner runner(Must(Device::Create(options_)), {},
-                  ops::WholeSubgraph(file_, 0));
-    EXPECT_OK(RunOnHost(runner, 3));
+    Executor executor(Must(Device::Create(options_)), {},
+                      ops::WholeSubgraph(file_, 0));
+    EXPECT_OK(RunOnHost(executor, 3));
   }
 }
 
@@ -178,10 +200,10 @@ TEST_F(EnduranceTest, EveryFaultGivesAStatusAndLeaksNothing) {
                               [&] {
                                 ASSIGN_OR_RETURN(const auto device,
                                                  Device::Create(options_));
-                                const auto runner =
+                                const auto executor =
                                     Load(device, Memory::kTexture);
-                                RETURN_IF_ERROR(RunOnHost(*runner, 2));
-                                return RunOnTextures(*runner, *device);
+                                RETURN_IF_ERROR(RunOnHost(*executor, 2));
+                                return RunOnTextures(*executor, *device);
                               }),
               1);
   }
@@ -194,12 +216,12 @@ TEST_F(EnduranceTest, AModelWorksAgainAfterAFailedAllocationOrCompile) {
          {gl::Fault::kAllocation, gl::Fault::kCompile}) {
       EXPECT_GT(gl::SweepFaults(fault,
                                 [&] {
-                                  const auto runner =
+                                  const auto executor =
                                       Load(Must(Device::Create(options_)));
                                   const absl::Status first =
-                                      RunOnHost(*runner, 2);
+                                      RunOnHost(*executor, 2);
                                   if (!first.ok()) {
-                                    EXPECT_OK(RunOnHost(*runner, 5));
+                                    EXPECT_OK(RunOnHost(*executor, 5));
                                   }
                                   return first;
                                 }),

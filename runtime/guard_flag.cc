@@ -34,4 +34,9 @@ absl::StatusOr<bool> GuardFlag::IsRaised() const {
   return count != 0;
 }
 
+absl::Status GuardFlag::Lower() const {
+  const uint32_t zero = 0;
+  return counter_.Write(&zero, sizeof zero);
+}
+
 }  // namespace glinfer

@@ -11,7 +11,7 @@
 
 namespace glinfer {
 
-// An atomic counter that starts at zero. Nothing lowers it again.
+// An atomic counter that starts at zero.
 class GuardFlag {
  public:
   // It is in mapped memory where the driver has that, so that looking at it
@@ -24,6 +24,8 @@ class GuardFlag {
 
   // Sees all the runs that have finished, and perhaps others.
   absl::StatusOr<bool> IsRaised() const;
+  // Only for one from CreateOnGpu.
+  absl::Status Lower() const;
 
  private:
   explicit GuardFlag(gl::GlBuffer counter) : counter_(std::move(counter)) {}

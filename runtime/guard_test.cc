@@ -5,7 +5,7 @@
 #include "gl/api.h"
 #include "gl/test_util.h"
 #include "runtime/device.h"
-#include "runtime/executable.h"
+#include "runtime/executor.h"
 #include "testing/sample_graphs.h"
 
 namespace glinfer {
@@ -34,10 +34,13 @@ class GuardTest : public gl::LeakCheckedTest,
     return Must(Device::Create({{mode, "", GetParam()}, ""}));
   }
 
-  std::unique_ptr<Executable> Compile(bool fast_forms = true) {
+  std::unique_ptr<Executor> Compile(bool fast_forms = true) {
     CompileOptions options;
     options.fast_forms = fast_forms;
-    return Must(Executable::Compile(device_, Make(WideConvolution), options));
+    auto layer =
+        std::make_unique<Executor>(device_, options, Make(WideConvolution));
+    EXPECT_OK(layer->Compile());
+    return layer;
   }
 
   gl::GlBuffer NewBuffer(const Floats& values) {
@@ -86,7 +89,7 @@ TEST_P(GuardTest, ARunOutOfRangeRepeatsInLentMemoryAndStaysPlain) {
 TEST_P(GuardTest, ABoundOutputIsRightWithNoWait) {
   const auto layer = Compile();
   const gl::GlBuffer output = NewBuffer(output_);
-  ASSERT_OK(layer->BindOutput(0, output.id()));
+  ASSERT_OK(layer->BindOutput(0, Binding::Buffer(output.id())));
   ASSERT_OK(layer->Start({wild_.data()}));
   EXPECT_TRUE(Contents(output) == expected_);
 }
@@ -95,10 +98,11 @@ TEST_P(GuardTest, AnInputMayBeRewrittenOrReboundBeforeTheWait) {
   for (const bool starts_bound : {true, false}) {
     const auto layer = Compile();
     const gl::GlBuffer input = NewBuffer(wild_);
-    ASSERT_OK(layer->BindInput(0, starts_bound ? input.id() : 0));
+    ASSERT_OK(layer->BindInput(
+        0, starts_bound ? Binding::Buffer(input.id()) : Binding::Host()));
     ASSERT_OK(layer->Start({wild_.data()}));
     ASSERT_OK(input.Write(tame_.data(), input.bytes()));
-    ASSERT_OK(layer->BindInput(0, input.id()));
+    ASSERT_OK(layer->BindInput(0, Binding::Buffer(input.id())));
     ASSERT_OK(layer->Wait({output_.data()}));
     EXPECT_TRUE(output_ == expected_);
   }
@@ -107,7 +111,7 @@ TEST_P(GuardTest, AnInputMayBeRewrittenOrReboundBeforeTheWait) {
 TEST_P(GuardTest, ADeferredGuardIsHeededByTheNextRun) {
   const auto layer = Compile();
   const gl::GlBuffer output = NewBuffer(output_);
-  ASSERT_OK(layer->BindOutput(0, output.id()));
+  ASSERT_OK(layer->BindOutput(0, Binding::Buffer(output.id())));
   ASSERT_OK(layer->Start({wild_.data()}, /*defer_guard=*/true));
   EXPECT_EQ(layer->Describe().form, Form::kFast);
   ASSERT_OK(device_->context().Finish());

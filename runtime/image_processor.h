@@ -19,7 +19,7 @@
 
 namespace glinfer {
 
-class Executable;
+class Executor;
 
 // A batch of images in a storage buffer, with no gaps. Its size in bytes must
 // be rounded up to a multiple of four elements.
@@ -52,17 +52,18 @@ class ImageProcessor {
                       std::optional<gl::GlFence>* fence = nullptr);
 
  private:
-  struct End;
+  struct Side;
   using Key = std::vector<double>;
 
-  absl::Status Run(const End& from, const End& to, const ResizeOptions* resize,
+  absl::Status Run(const Side& from, const Side& to,
+                   const ResizeOptions* resize,
                    std::optional<gl::GlFence>* fence);
-  absl::StatusOr<Executable*> Find(const End& from, const End& to,
-                                   const ResizeOptions* resize);
+  absl::StatusOr<Executor*> Find(const Side& from, const Side& to,
+                                 const ResizeOptions* resize);
 
   const std::shared_ptr<Device> device_;
   // The most recently used first; under the context's lock.
-  std::list<std::pair<Key, std::unique_ptr<Executable>>> recent_;
+  std::list<std::pair<Key, std::unique_ptr<Executor>>> recent_;
 };
 
 }  // namespace glinfer

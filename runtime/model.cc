@@ -18,8 +18,7 @@
 #include "ops/quantization.h"
 #include "ops/tensor_values.h"
 #include "runtime/device.h"
-#include "runtime/runner.h"
-#include "runtime/variables.h"
+#include "runtime/executor.h"
 
 namespace glinfer {
 
@@ -34,21 +33,9 @@ struct Model::Source {
 };
 
 struct Model::State {
-  // Calls `run` with the variables bound, in one entry into the context.
-  absl::Status Step(absl::FunctionRef<absl::Status()> run) {
-    RETURN_IF_ERROR(runner.Compile().status());
-    return source->device->context().Run([&] {
-      RETURN_IF_ERROR(variables.Bind(*source->device, runner));
-      RETURN_IF_ERROR(run());
-      variables.Advance();
-      return absl::OkStatus();
-    });
-  }
-
   std::shared_ptr<const Source> source;
   int subgraph;
-  Runner runner;
-  Variables variables;
+  Executor executor;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
 };
@@ -86,6 +73,16 @@ std::vector<TensorInfo> Describe(const ops::Part& part,
     info.zero_point = ops::ZeroPoint(tensor);
   }
   return infos;
+}
+
+void KeepVariablesOnGpu(Executor& executor) {
+  const ops::Part& part = executor.part();
+  for (int i = part.variables; i > 0; --i) {
+    const int input = static_cast<int>(part.inputs.size()) - i;
+    const int output = static_cast<int>(part.outputs.size()) - i;
+    executor.Carry(output, input,
+                   ops::ZeroPoint(part.subgraph->tensors[part.inputs[input]]));
+  }
 }
 
 absl::Status NoneNamed(absl::string_view what, absl::string_view name,
@@ -190,9 +187,9 @@ absl::StatusOr<Model> Model::Enter(std::shared_ptr<const Source> source,
       new State{source,
                 signature->subgraph,
                 {source->device, source->options, part},
-                {},
                 Describe(part, part.inputs, signature->inputs),
                 Describe(part, part.outputs, signature->outputs)}));
+  KeepVariablesOnGpu(model.state_->executor);
   // A model that is meant to be resized need not work as it is declared.
   if (!HasOpenShape(part)) RETURN_IF_ERROR(model.outputs().status());
   return model;
@@ -216,7 +213,7 @@ absl::StatusOr<Model> Model::Signature(absl::string_view key) const {
 const std::vector<TensorInfo>& Model::inputs() const { return state_->inputs; }
 
 absl::StatusOr<absl::Span<const TensorInfo>> Model::outputs() {
-  ASSIGN_OR_RETURN(const LoweredVariant* lowered, state_->runner.Lower());
+  ASSIGN_OR_RETURN(const LoweredVariant* lowered, state_->executor.Lower());
   for (size_t i = 0; i < state_->outputs.size(); ++i) {
     SetShape(state_->outputs[i], lowered->output_dims[i]);
   }
@@ -224,86 +221,82 @@ absl::StatusOr<absl::Span<const TensorInfo>> Model::outputs() {
 }
 
 absl::StatusOr<int> Model::InputIndex(absl::string_view name) const {
-  const ops::Part& part = state_->runner.part();
+  const ops::Part& part = state_->executor.part();
   return Find("input", name, state_->inputs, part, part.inputs);
 }
 
 absl::StatusOr<int> Model::OutputIndex(absl::string_view name) const {
-  const ops::Part& part = state_->runner.part();
+  const ops::Part& part = state_->executor.part();
   return Find("output", name, state_->outputs, part, part.outputs);
 }
 
 absl::Status Model::Resize(int input, const Shape& shape) {
   RETURN_IF_ERROR(CheckIndex("input", input, state_->inputs));
-  const ops::Part& part = state_->runner.part();
+  const ops::Part& part = state_->executor.part();
   const ops::Tensor& tensor = part.subgraph->tensors[part.inputs[input]];
   RETURN_IF_ERROR(ops::ValueType(tensor, shape).status());
-  state_->runner.Resize(input, shape);
+  state_->executor.Resize(input, shape);
   SetShape(state_->inputs[input], shape);
   return absl::OkStatus();
 }
 
-absl::Status Model::Compile() { return executable().status(); }
+absl::Status Model::Compile() { return state_->executor.CheckBindings(); }
 
 absl::Status Model::Run(absl::Span<const void* const> inputs,
                         absl::Span<void* const> outputs) {
   RETURN_IF_ERROR(CheckCount("output", outputs.size(), state_->outputs));
   RETURN_IF_ERROR(CheckCount("input", inputs.size(), state_->inputs));
-  return state_->Step([&] { return state_->runner.Run(inputs, outputs); });
+  return state_->executor.Run(inputs, outputs);
 }
 
 absl::Status Model::Start(absl::Span<const void* const> inputs) {
   RETURN_IF_ERROR(CheckCount("input", inputs.size(), state_->inputs));
-  // Variables would carry one wrong run into all that follow.
-  const bool defers =
-      state_->source->defer_guard && state_->runner.part().variables == 0;
-  return state_->Step([&] { return state_->runner.Start(inputs, defers); });
+  return state_->executor.Start(inputs, state_->source->defer_guard);
 }
 
 absl::Status Model::Wait(absl::Span<void* const> outputs) {
   RETURN_IF_ERROR(CheckCount("output", outputs.size(), state_->outputs));
-  return state_->runner.Wait(outputs);
+  return state_->executor.Wait(outputs);
 }
 
 absl::StatusOr<absl::Span<char>> Model::LendInput(int input) {
   RETURN_IF_ERROR(CheckIndex("input", input, state_->inputs));
-  return state_->runner.LendInput(input);
+  return state_->executor.LendInput(input);
 }
 
 absl::StatusOr<absl::Span<const char>> Model::LendOutput(int output) {
   RETURN_IF_ERROR(CheckIndex("output", output, state_->outputs));
-  ASSIGN_OR_RETURN(Executable* const compiled, state_->runner.Compile());
-  return compiled->LendOutput(output);
+  return state_->executor.LendOutput(output);
 }
 
 absl::Status Model::BindInput(int input, const Binding& binding) {
   RETURN_IF_ERROR(CheckIndex("input", input, state_->inputs));
-  return state_->runner.BindInput(input, binding);
+  return state_->executor.BindInput(input, binding);
 }
 
 absl::Status Model::BindOutput(int output, const Binding& binding) {
   RETURN_IF_ERROR(CheckIndex("output", output, state_->outputs));
-  return state_->runner.BindOutput(output, binding);
+  return state_->executor.BindOutput(output, binding);
 }
 
 absl::Status Model::SetImageInput(int input, const ImageInput& image) {
   RETURN_IF_ERROR(CheckIndex("input", input, state_->inputs));
-  state_->runner.SetImageInput(input, image);
+  state_->executor.SetImageInput(input, image);
   return absl::OkStatus();
 }
 
 absl::StatusOr<FrameMatrix> Model::SetFrame(int input, const Frame& frame) {
   RETURN_IF_ERROR(CheckIndex("input", input, state_->inputs));
-  return state_->runner.SetFrame(input, frame);
+  return state_->executor.SetFrame(input, frame);
 }
 
 absl::Status Model::SetTextureOutput(int output, const TextureOutput& mask,
                                      uint32_t texture) {
   RETURN_IF_ERROR(CheckIndex("output", output, state_->outputs));
-  return state_->runner.BindOutput(output, Binding::Texture(texture), mask);
+  return state_->executor.BindOutput(output, Binding::Texture(texture), mask);
 }
 
-void Model::ResetState() { state_->variables.Reset(); }
+void Model::ResetState() { state_->executor.ResetState(); }
 
 const std::shared_ptr<Device>& Model::device() const {
   return state_->source->device;
@@ -315,9 +308,8 @@ absl::Span<const uint8_t> Model::file_bytes() const {
 int Model::subgraph() const { return state_->subgraph; }
 
 absl::StatusOr<Executable*> Model::executable() {
-  ASSIGN_OR_RETURN(Executable* const compiled, state_->runner.Compile());
-  RETURN_IF_ERROR(state_->variables.Bind(*device(), state_->runner));
-  return compiled;
+  RETURN_IF_ERROR(Compile());
+  return &state_->executor;
 }
 
 }  // namespace glinfer

@@ -7,6 +7,8 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
+#include "common/compile_options.h"
+#include "common/graph.h"
 #include "compiler/schedule/search.h"
 
 namespace glinfer {
@@ -17,9 +19,9 @@ struct StoredPlan {
   compiler::Plan plan;
 };
 
-// Equal for programs that differ only in the values of their weights, in
-// builds whose compilers have the same sources.
-std::string PlanKey(const compiler::StagedGraph& program);
+// Equal for graphs that differ only in the values of their weights, in builds
+// whose compilers have the same sources.
+std::string PlanKey(const Graph& graph, const CompileOptions& options);
 
 std::string Serialize(const StoredPlan& stored);
 // Checks only the form. compiler::MakeKernels checks the schedules.

@@ -6,7 +6,7 @@
 #include "absl/container/inlined_vector.h"
 #include "common/status_macros.h"
 #include "gl/fence.h"
-#include "runtime/parallel_copy.h"
+#include "runtime/device_resources.h"
 
 namespace glinfer {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 // Kernels write a small output straight to host memory. A larger one goes to
 // GPU memory first, since scattered stores cross a bus several times slower
 // than a copy does.
-constexpr int64_t kMaxDirectBytes = 64 << 10;
+constexpr int64_t kMaxDirectOutputBytes = 64 << 10;
 
 // Kernels read an input straight from host memory, and the GPU's cache serves
 // their second reads. One too large for that is copied to GPU memory first.
@@ -25,26 +25,61 @@ constexpr int64_t kMaxDirectInputBytes = 12 << 20;
 constexpr int64_t kMinChunkBytes = 5 << 18;
 constexpr int kMaxChunks = 8;
 
-int64_t WholeVectors(int64_t bytes) {
-  return std::max<int64_t>(16, (bytes + 15) / 16 * 16);
-}
-
 int64_t ChunkBytes(int64_t bytes) {
   const int64_t chunks =
       std::clamp<int64_t>(bytes / kMinChunkBytes, 1, kMaxChunks);
   return (bytes / chunks / 256 + 1) * 256;
 }
 
-// A stretch of a mapping that the host copies once `fence` has signalled, or
-// without one, once all work is done.
-struct Chunk {
-  uint8_t* to;
-  const uint8_t* from;
-  int64_t bytes;
-  std::optional<gl::GlFence> fence;
+}  // namespace
+
+// The stretches of mappings that the host has yet to copy.
+struct Channel::Chunks {
+  struct Chunk {
+    uint8_t* to;
+    const uint8_t* from;
+    int64_t bytes;
+  };
+
+  // Each of these is ready once its fence has signalled.
+  absl::InlinedVector<std::pair<Chunk, gl::GlFence>, size_t{4} * kMaxChunks>
+      fenced;
+  // These are ready once all work is done.
+  absl::InlinedVector<Chunk, 16> last;
 };
 
-}  // namespace
+int64_t WholeVectors(int64_t bytes) {
+  return std::max<int64_t>(16, (bytes + 15) / 16 * 16);
+}
+
+absl::Status Channel::Resize(Device& device, int64_t bytes) {
+  if (bytes == bytes_) return absl::OkStatus();
+  bytes_ = -1;
+  buffer_.reset();
+  gl::Context& context = device.context();
+  const int64_t size = WholeVectors(bytes);
+  if (mapped_ && mapped_->bytes() >= size) {
+    // A run at the old size may still be using it.
+    if (context.busy()) RETURN_IF_ERROR(context.Finish());
+  } else if (context.capabilities().persistent_mapping) {
+    mapped_.reset();
+    ASSIGN_OR_RETURN(mapped_,
+                     gl::GlBuffer::CreateMapped(context, size, access_));
+  }
+  const int64_t most_direct = access_ == gl::HostAccess::kWrite
+                                  ? kMaxDirectInputBytes
+                                  : kMaxDirectOutputBytes;
+  if (!mapped_ || bytes > most_direct) {
+    ASSIGN_OR_RETURN(buffer_, device.pool().AcquireBuffer(size));
+  }
+  bytes_ = bytes;
+  return absl::OkStatus();
+}
+
+gl::BufferRange Channel::range() const {
+  return {mapped_ && !buffer_ ? mapped_->id() : buffer_->id(), 0,
+          WholeVectors(bytes_)};
+}
 
 uint8_t* Channel::memory() {
   if (mapped_) return mapped_->mapping();
@@ -52,105 +87,79 @@ uint8_t* Channel::memory() {
   return unmapped_.data();
 }
 
-absl::StatusOr<InputChannel> InputChannel::Create(Device& device,
-                                                  int64_t bytes) {
-  InputChannel channel(bytes);
-  if (device.context().capabilities().persistent_mapping) {
-    ASSIGN_OR_RETURN(channel.mapped_, gl::GlBuffer::CreateMapped(
-                                          device.context(), WholeVectors(bytes),
-                                          gl::HostAccess::kWrite));
+absl::Status Channel::Send(Device& device, const uint8_t* from) {
+  if (!mapped_) return buffer_->Write(from, bytes_);
+  const bool is_lent = from == memory();
+  const int64_t step = is_lent || !buffer_ ? bytes_ : ChunkBytes(bytes_);
+  for (int64_t done = 0; done < bytes_; done += step) {
+    const int64_t size = std::min(step, bytes_ - done);
+    if (!is_lent) {
+      device.resources().copier.Copy(memory() + done, from + done, size);
+    }
+    if (!buffer_) continue;
+    RETURN_IF_ERROR(mapped_->CopyTo(*buffer_, WholeVectors(size), done));
+    RETURN_IF_ERROR(device.context().Flush());
   }
-  if (!channel.mapped_ || bytes > kMaxDirectInputBytes) {
-    ASSIGN_OR_RETURN(channel.buffer_,
-                     device.pool().AcquireBuffer(WholeVectors(bytes)));
-  }
-  return channel;
+  return absl::OkStatus();
 }
 
-absl::Status InputChannel::Upload(Device& device,
-                                  absl::Span<const Transfer> transfers) {
+absl::Status Channel::Upload(Device& device, absl::Span<const Input> inputs) {
   gl::Context& context = device.context();
   return context.Run([&] {
     bool is_busy = context.busy();
-    for (const auto& [channel, from] : transfers) {
-      const int64_t bytes = channel->bytes_;
-      if (!channel->mapped_) {
-        RETURN_IF_ERROR(channel->buffer_->Write(from, bytes));
-        continue;
-      }
-      const bool is_lent = from == channel->memory();
-      if (!is_lent && std::exchange(is_busy, false))
+    for (const auto& [channel, given] : inputs) {
+      const void* from = given != nullptr ? given : channel->memory();
+      const bool writes_mapping = channel->mapped_ && from != channel->memory();
+      if (writes_mapping && std::exchange(is_busy, false)) {
         RETURN_IF_ERROR(context.Finish());
-      const int64_t step =
-          is_lent || channel->buffer_ == nullptr ? bytes : ChunkBytes(bytes);
-      for (int64_t done = 0; done < bytes; done += step) {
-        const int64_t size = std::min(step, bytes - done);
-        if (!is_lent)
-          device.copier().Copy(channel->memory() + done,
-                               static_cast<const uint8_t*>(from) + done, size);
-        if (channel->buffer_ == nullptr) continue;
-        RETURN_IF_ERROR(channel->mapped_->CopyTo(*channel->buffer_,
-                                                 WholeVectors(size), done));
-        RETURN_IF_ERROR(context.Flush());
       }
+      RETURN_IF_ERROR(channel->Send(device, static_cast<const uint8_t*>(from)));
     }
     return absl::OkStatus();
   });
 }
 
-absl::StatusOr<OutputChannel> OutputChannel::Create(Device& device,
-                                                    int64_t bytes) {
-  OutputChannel channel(bytes);
-  if (device.context().capabilities().persistent_mapping) {
-    ASSIGN_OR_RETURN(channel.mapped_, gl::GlBuffer::CreateMapped(
-                                          device.context(), WholeVectors(bytes),
-                                          gl::HostAccess::kRead));
+// Queues the copies to the mapping, and lists what is left for the host to do.
+absl::Status Channel::StartFetching(gl::Context& context, uint8_t* to,
+                                    Chunks& chunks) {
+  if (!mapped_) return buffer_->Read(to, bytes_);
+  const uint8_t* from = memory();
+  int64_t done = 0;
+  if (buffer_) {
+    const int64_t step = to == from ? bytes_ : ChunkBytes(bytes_);
+    for (; done + step < bytes_; done += step) {
+      RETURN_IF_ERROR(buffer_->CopyTo(*mapped_, step, done));
+      ASSIGN_OR_RETURN(gl::GlFence fence, gl::GlFence::Insert(context));
+      chunks.fenced.emplace_back(Chunks::Chunk{to + done, from + done, step},
+                                 std::move(fence));
+    }
+    RETURN_IF_ERROR(
+        buffer_->CopyTo(*mapped_, WholeVectors(bytes_) - done, done));
   }
-  if (!channel.mapped_ || bytes > kMaxDirectBytes) {
-    ASSIGN_OR_RETURN(channel.buffer_,
-                     device.pool().AcquireBuffer(WholeVectors(bytes)));
-  }
-  return channel;
+  if (to != from)
+    chunks.last.push_back({to + done, from + done, bytes_ - done});
+  return absl::OkStatus();
 }
 
-absl::Status OutputChannel::Download(Device& device,
-                                     absl::Span<const Transfer> transfers) {
+absl::Status Channel::Download(Device& device,
+                               absl::Span<const Output> outputs) {
   gl::Context& context = device.context();
+  ParallelCopier& copier = device.resources().copier;
   return context.Run([&] {
-    // Queue every copy to the mappings, fencing the chunks that have a sequel.
-    absl::InlinedVector<Chunk, 4 * kMaxChunks> early;
-    absl::InlinedVector<Chunk, 16> last;
-    for (const auto& [channel, target] : transfers) {
-      auto* to = static_cast<uint8_t*>(target);
-      const int64_t bytes = channel->bytes_;
-      if (!channel->mapped_) {
-        RETURN_IF_ERROR(channel->buffer_->Read(to, bytes));
-        continue;
-      }
-      const uint8_t* from = channel->memory();
-      const int64_t step = to == from ? bytes : ChunkBytes(bytes);
-      int64_t done = 0;
-      for (; done + step < bytes; done += step) {
-        RETURN_IF_ERROR(
-            channel->buffer_->CopyTo(*channel->mapped_, step, done));
-        ASSIGN_OR_RETURN(gl::GlFence fence, gl::GlFence::Insert(context));
-        early.push_back({to + done, from + done, step, std::move(fence)});
-      }
-      if (channel->buffer_ != nullptr) {
-        RETURN_IF_ERROR(channel->buffer_->CopyTo(
-            *channel->mapped_, WholeVectors(bytes) - done, done));
-      }
-      if (to != from) last.push_back({to + done, from + done, bytes - done});
+    Chunks chunks;
+    for (const auto& [channel, given] : outputs) {
+      void* to = given != nullptr ? given : channel->memory();
+      RETURN_IF_ERROR(
+          channel->StartFetching(context, static_cast<uint8_t*>(to), chunks));
     }
-    if (!early.empty()) RETURN_IF_ERROR(context.Flush());
-
-    for (const Chunk& chunk : early) {
-      RETURN_IF_ERROR(chunk.fence->Wait());
-      device.copier().Copy(chunk.to, chunk.from, chunk.bytes);
+    if (!chunks.fenced.empty()) RETURN_IF_ERROR(context.Flush());
+    for (const auto& [chunk, fence] : chunks.fenced) {
+      RETURN_IF_ERROR(fence.Wait());
+      copier.Copy(chunk.to, chunk.from, chunk.bytes);
     }
     RETURN_IF_ERROR(context.Finish());
-    for (const Chunk& chunk : last) {
-      device.copier().Copy(chunk.to, chunk.from, chunk.bytes);
+    for (const Chunks::Chunk& chunk : chunks.last) {
+      copier.Copy(chunk.to, chunk.from, chunk.bytes);
     }
     return absl::OkStatus();
   });
@@ -171,7 +180,7 @@ absl::Status UploadOnce(Device& device, absl::Span<const char> data,
                                                 gl::HostAccess::kWrite));
     for (int64_t done = 0; done < bytes; done += kStagingBytes) {
       const int64_t size = std::min(kStagingBytes, bytes - done);
-      device.copier().Copy(staging.mapping(), &data[done], size);
+      device.resources().copier.Copy(staging.mapping(), &data[done], size);
       RETURN_IF_ERROR(staging.CopyTo(target, size, 0, done));
       RETURN_IF_ERROR(context.Finish());
     }

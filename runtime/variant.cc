@@ -14,7 +14,7 @@
 namespace glinfer {
 namespace {
 
-// Each stops compiling when its struct gains a field.
+// Each names every field, so a new field is a compile error until it is added.
 auto Fields(const Storage& storage) {
   const auto& [a, b, c, d] = storage;
   return std::tie(a, b, c, d);
@@ -75,7 +75,6 @@ absl::StatusOr<LoweredVariant> LowerVariant(const ops::Part& part,
   Builder g;
   std::vector<Value> inputs(part.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    result.first_inputs.push_back(static_cast<int>(g.graph().inputs.size()));
     ASSIGN_OR_RETURN(inputs[i],
                      AddInput(g, tensors[part.inputs[i]], variant.inputs[i],
                               result.options.inputs));
@@ -90,6 +89,21 @@ absl::StatusOr<LoweredVariant> LowerVariant(const ops::Part& part,
   }
   result.output_dims = std::move(lowered.output_dims);
   ASSIGN_OR_RETURN(result.graph, std::move(g).Build());
+  return result;
+}
+
+LoweredVariant LowerVariant(const Graph& graph, const Variant& variant,
+                            const CompileOptions& options) {
+  LoweredVariant result = {graph, options};
+  result.options.inputs.clear();
+  result.options.outputs.clear();
+  for (const Variant::Input& input : variant.inputs) {
+    result.options.inputs.push_back(input.storage);
+  }
+  for (size_t i = 0; i < variant.outputs.size(); ++i) {
+    result.options.outputs.push_back(variant.outputs[i].storage);
+    result.output_dims.push_back(graph[graph.outputs[i]].shape);
+  }
   return result;
 }
 

@@ -1,4 +1,4 @@
-// All that a caller can change about a model and that needs other programs.
+// All that a caller can change about a model and that needs another module.
 
 #ifndef GLINFER_RUNTIME_VARIANT_H_
 #define GLINFER_RUNTIME_VARIANT_H_
@@ -34,16 +34,18 @@ bool operator==(const Variant::Input& a, const Variant::Input& b);
 bool operator==(const Variant::Output& a, const Variant::Output& b);
 
 struct LoweredVariant {
-  Graph graph;
+  Graph graph;             // An image input becomes several of its inputs.
   CompileOptions options;  // With the storages of the graph's ends.
-  // For each input of the part, its first in the graph. An image has several.
-  std::vector<int> first_inputs;
   std::vector<Shape> output_dims;  // Of the tensors, also where masks follow.
 };
 
 absl::StatusOr<LoweredVariant> LowerVariant(const ops::Part& part,
                                             const Variant& variant,
                                             const CompileOptions& options);
+
+// For a finished graph, of which only the storages of the ends can vary.
+LoweredVariant LowerVariant(const Graph& graph, const Variant& variant,
+                            const CompileOptions& options);
 
 // Whether the model marks an axis of one of the part's inputs as resizable.
 bool HasOpenShape(const ops::Part& part);

@@ -8,27 +8,16 @@
 #include <vector>
 
 #include "common/builder.h"
-#include "compiler/passes/stages.h"
-#include "compiler/schedule/search.h"
+#include "compiler/compile.h"
 #include "ops/lower.h"
 #include "ops/model_file.h"
-#include "shaders/emit.h"
 
 namespace glinfer {
 namespace {
 
 // For the least device that ES 3.1 allows.
 void EmitShaders(const Graph& graph) {
-  const auto staged =
-      compiler::MakeStages(graph, DeviceInfo(), CompileOptions());
-  if (!staged.ok()) return;
-  const auto plan = compiler::GuessPlan(*staged);
-  if (!plan.ok()) return;
-  const std::vector<Kernel> kernels =
-      compiler::MakeKernels(*staged, *plan).value();
-  for (const Kernel& kernel : kernels) {
-    shaders::Emit(*staged, kernel, staged->device).IgnoreError();
-  }
+  compiler::Compile(graph, DeviceInfo(), CompileOptions()).IgnoreError();
 }
 
 void Compile(const ops::Part& part) {

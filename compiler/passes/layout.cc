@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "absl/types/span.h"
-#include "common/parallel.h"
 
 namespace glinfer::compiler {
 namespace {
@@ -173,14 +172,9 @@ Tensor LayOutConstant(const Graph& graph, const Read& read, int rank,
   return tensor;
 }
 
-void PackConstants(const StagedGraph& staged, char* buffer) {
-  ParallelFor(staged.tensors.size(), HasLargeConstants(staged), [&](size_t i) {
-    // The largest tend to come last, and should start first.
-    const Tensor& tensor = staged.tensors.rbegin()[i];
-    if (tensor.role != Tensor::kConstant) return;
-    std::memset(buffer + tensor.offset, 0, tensor.bytes());
-    Pack(tensor, staged.graph[tensor.node], buffer + tensor.offset);
-  });
+void PackConstant(const Tensor& tensor, const Node& constant, char* target) {
+  std::memset(target, 0, tensor.bytes());
+  Pack(tensor, constant, target);
 }
 
 }  // namespace glinfer::compiler

@@ -22,13 +22,8 @@ Tensor LayOutActivation(const Graph& graph, NodeId id, DType element,
 Tensor LayOutConstant(const Graph& graph, const Read& read, int rank,
                       DType element);
 
-// Whether packing them repays starting threads.
-inline bool HasLargeConstants(const StagedGraph& staged) {
-  return staged.constant_bytes > (1 << 20);
-}
-
-// Writes the constants' buffer, of program.constant_bytes.
-void PackConstants(const StagedGraph& staged, char* buffer);
+// Writes `constant` in the layout of `tensor`, to tensor.bytes() at `target`.
+void PackConstant(const Tensor& tensor, const Node& constant, char* target);
 
 }  // namespace glinfer::compiler
 

@@ -180,11 +180,11 @@ Value Convolve(Value image, const Convolution& conv, const Shape& result) {
       g.Constant(DType::kFloat32, {kPoints, kPoints}, GetTransforms().input);
   const Value output =
       g.Constant(DType::kFloat32, {kResults, kPoints}, GetTransforms().output);
-  const Value filter =
-      g.Constant(DType::kFloat32, {co, kPoints, kPoints, ci}, conv.filter->data,
-                 [type = conv.filter->type, co, ci](const void* taps) {
-                   return TransformFilter(taps, type, co, ci);
-                 });
+  const DType type = conv.filter->type;
+  const Value filter = g.Constant(
+      DType::kFloat32, {co, kPoints, kPoints, ci}, conv.filter->data,
+      {"winograd", Elements(conv.filter->shape) * HostBytes(type),
+       [=](const void* taps) { return TransformFilter(taps, type, co, ci); }});
   // Sums over the last axis of `all`. The transforms would magnify the rounding
   // of halves.
   const auto sum = [&](const Shape& all, Value a, const Coords& a_at, Value b,

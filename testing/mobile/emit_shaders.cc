@@ -10,12 +10,10 @@
 #include <vector>
 
 #include "common/status_macros.h"
-#include "compiler/passes/stages.h"
-#include "compiler/schedule/search.h"
+#include "compiler/compile.h"
 #include "ops/lower.h"
 #include "ops/model_file.h"
 #include "runtime/options.h"
-#include "shaders/emit.h"
 #include "testing/mobile/device_text.h"
 
 namespace glinfer {
@@ -41,18 +39,11 @@ absl::Status Main(const char* path, const std::vector<std::string>& words) {
   const std::vector<uint8_t> bytes(std::istreambuf_iterator<char>(stream), {});
   ASSIGN_OR_RETURN(const ops::ModelFile file, ops::ReadModelFile(bytes));
   ASSIGN_OR_RETURN(const Graph graph, Lower(file));
-  ASSIGN_OR_RETURN(const compiler::StagedGraph program,
-                   compiler::MakeStages(graph, device, options.compile));
-  ASSIGN_OR_RETURN(const compiler::Plan plan, compiler::GuessPlan(program));
-  const std::vector<Kernel> kernels =
-      compiler::MakeKernels(program, plan).value();
-  for (const Kernel& kernel : kernels) {
-    ASSIGN_OR_RETURN(const std::string glsl,
-                     shaders::Emit(program, kernel, device));
-    std::cout << "@@ " << kernel.steps.size() << " steps to "
-              << ToString(program.graph[kernel.steps.back().node].shape) << ", "
-              << kernel.threads << " threads\n"
-              << glsl;
+  ASSIGN_OR_RETURN(const compiler::Module module,
+                   compiler::Compile(graph, device, options.compile));
+  for (const compiler::CompiledKernel& kernel : module.kernels) {
+    std::cout << "@@ " << kernel.info.name << "\n"
+              << module.shaders[kernel.shader];
   }
   return absl::OkStatus();
 }

@@ -1,7 +1,7 @@
 // What a device can do at best, as a yardstick for profiles and benchmarks.
 
-#ifndef GLINFER_RUNTIME_PEAKS_H_
-#define GLINFER_RUNTIME_PEAKS_H_
+#ifndef GLINFER_RUNTIME_TUNING_PEAKS_H_
+#define GLINFER_RUNTIME_TUNING_PEAKS_H_
 
 #include <memory>
 
@@ -22,4 +22,4 @@ absl::StatusOr<Peaks> MeasurePeaks(const std::shared_ptr<Device>& device);
 
 }  // namespace glinfer
 
-#endif  // GLINFER_RUNTIME_PEAKS_H_
+#endif  // GLINFER_RUNTIME_TUNING_PEAKS_H_

@@ -1,5 +1,3 @@
-#include "runtime/frame_feeder.h"
-
 #include <algorithm>
 #include <cmath>
 #include <vector>
@@ -7,8 +5,8 @@
 #include "gl/api.h"
 #include "gl/fence.h"
 #include "gl/test_util.h"
-#include "image/frame_graph.h"
 #include "image/planes.h"
+#include "runtime/executor.h"
 
 namespace glinfer {
 namespace {
@@ -136,26 +134,25 @@ class FrameFeederTest : public gl::LeakCheckedTest {
  protected:
   // A model that gives back what it sees.
   void Compile(const ImageInput& input) {
-    const ModelInput model = {DType::kFloat32, {1, kSide, kSide, 3}};
-    Builder g;
-    g.Output(BuildImageInput(g, input, model));
-    CompileOptions options;
-    options.inputs = StoragesOf(input);
-    executable_ =
-        Must(Executable::Compile(device_, Must(std::move(g).Build()), options));
-    feeder_.emplace(device_, input, model.shape);
+    ops::Subgraph& net = file_.subgraphs.emplace_back();
+    net.tensors.emplace_back().dims = {1, kSide, kSide, 3};
+    net.inputs = net.outputs = {0};
+    const int last = static_cast<int>(file_.subgraphs.size()) - 1;
+    executor_.emplace(device_, CompileOptions(), WholeSubgraph(file_, last));
+    executor_->SetImageInput(0, input);
+    EXPECT_OK(executor_->Compile());
   }
 
   std::vector<float> See(const Frame& frame) {
-    EXPECT_OK(feeder_->Feed(frame, *executable_, 0).status());
+    EXPECT_OK(executor_->SetFrame(0, frame).status());
     std::vector<float> seen(kSide * kSide * 3);
-    EXPECT_OK(executable_->Run({}, {seen.data()}));
+    EXPECT_OK(executor_->Run({}, {seen.data()}));
     return seen;
   }
 
   std::shared_ptr<Device> device_ = Must(Device::Create({{}, ""}));
-  std::unique_ptr<Executable> executable_;
-  std::optional<FrameFeeder> feeder_;
+  ops::ModelFile file_;
+  std::optional<Executor> executor_;
 };
 
 TEST_F(FrameFeederTest, EveryFormatArrivesFromHostMemoryAndFromTextures) {
@@ -249,13 +246,13 @@ TEST_F(FrameFeederTest, AWrongFrameIsNamed) {
   ImageInput input = {8, 8};
   Compile(input);
   TestFrame large(input, {9, 8});
-  EXPECT_THAT(feeder_->Feed(large.frame, *executable_, 0),
+  EXPECT_THAT(executor_->SetFrame(0, large.frame),
               FailsWith("wanted a frame of at most 8x8, but was given 9x8"));
   input.source = FrameSource::kTexture;
   Compile(input);
   large.Upload(device_->context());
   large.frame.width = 0;
-  EXPECT_THAT(feeder_->Feed(large.frame, *executable_, 0),
+  EXPECT_THAT(executor_->SetFrame(0, large.frame),
               FailsWith("wanted a 8x8 rgba8 2D texture, but was given a 9x8"));
 }
 

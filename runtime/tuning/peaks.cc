@@ -1,11 +1,11 @@
-#include "runtime/peaks.h"
+#include "runtime/tuning/peaks.h"
 
 #include <algorithm>
 
 #include "absl/strings/substitute.h"
 #include "common/status_macros.h"
-#include "runtime/device.h"
-#include "runtime/stopwatch.h"
+#include "runtime/device_resources.h"
+#include "runtime/tuning/stopwatch.h"
 
 namespace glinfer {
 namespace {
@@ -41,12 +41,13 @@ absl::StatusOr<Peaks> MeasurePeaks(const std::shared_ptr<Device>& device) {
                    gl::GlBuffer::Create(device->context(), bytes));
   ASSIGN_OR_RETURN(Stopwatch watch, Stopwatch::Create(*device));
   std::vector<double> seconds;
-  for (auto& compiled :
-       device->Compile({absl::Substitute(kProbe, kThreads, turns),
-                        absl::Substitute(kProbe, kThreads, 0)})) {
-    RETURN_IF_ERROR(compiled.status());
+  const std::string shaders[] = {absl::Substitute(kProbe, kThreads, turns),
+                                 absl::Substitute(kProbe, kThreads, 0)};
+  ASSIGN_OR_RETURN(const auto programs,
+                   device->resources().programs.Get(shaders));
+  for (const SharedProgram& program : programs) {
     const gl::Dispatch probe{
-        (*compiled)->id(), {groups, 1, 1}, {from.range(), to.range()}, {}, {}};
+        program->id(), {groups, 1, 1}, {from.range(), to.range()}, {}, {}};
     RETURN_IF_ERROR(watch.WarmUp({probe}));
     ASSIGN_OR_RETURN(seconds.emplace_back(), watch.Time(probe, 8));
   }

@@ -7,32 +7,31 @@
 #include "common/status_macros.h"
 #include "image/layout_graph.h"
 #include "image/texel.h"
-#include "runtime/executable.h"
+#include "runtime/executor.h"
 
 namespace glinfer {
 namespace {
 
-constexpr size_t kMaxPrograms = 64;
+constexpr size_t kMaxExecutors = 64;
 
 }  // namespace
 
 // The source or the target of a call.
-struct ImageProcessor::End {
-  explicit End(const ImageTensor& image)
-      : id(image.texture().id()),
+struct ImageProcessor::Side {
+  explicit Side(const ImageTensor& image)
+      : binding(Binding::Texture(image.texture().id())),
         shape(image.shape()),
         type(ElementOf(image.texel())),
         storage(TextureStorage(image.texel(), image.tiling().texture_width)),
         image(&image) {}
-  End(const BufferTensor& buffer, const ImageShape& shape)
-      : id(buffer.id),
-        offset(buffer.offset),
+  Side(const BufferTensor& buffer, const ImageShape& shape)
+      : binding(Binding::Buffer(buffer.id, buffer.offset)),
         shape(shape),
         type(buffer.type),
         layout(buffer.layout) {}
 
   // Normalised texels are bytes beside plain bytes, and otherwise 0 to 1.
-  DType TypeBeside(const End& other) const {
+  DType TypeBeside(const Side& other) const {
     const bool beside_bytes =
         other.type == DType::kUint8 && !other.storage.normalized;
     return storage.normalized && !beside_bytes ? DType::kFloat32 : type;
@@ -52,7 +51,7 @@ struct ImageProcessor::End {
                             : ToBuffer(x, layout);
   }
 
-  // Appends all that a program depends on.
+  // Appends all that a module depends on.
   void Describe(Key& key) const {
     for (const int field :
          {shape.batch, shape.height, shape.width, shape.channels,
@@ -62,8 +61,7 @@ struct ImageProcessor::End {
     }
   }
 
-  uint32_t id;
-  int64_t offset = 0;
+  Binding binding;
   ImageShape shape;
   DType type;
   Storage storage;
@@ -79,13 +77,13 @@ ImageProcessor::~ImageProcessor() = default;
 absl::Status ImageProcessor::Convert(const BufferTensor& from,
                                      const ImageTensor& to,
                                      std::optional<gl::GlFence>* fence) {
-  return Run(End(from, to.shape()), End(to), nullptr, fence);
+  return Run(Side(from, to.shape()), Side(to), nullptr, fence);
 }
 
 absl::Status ImageProcessor::Convert(const ImageTensor& from,
                                      const BufferTensor& to,
                                      std::optional<gl::GlFence>* fence) {
-  return Run(End(from), End(to, from.shape()), nullptr, fence);
+  return Run(Side(from), Side(to, from.shape()), nullptr, fence);
 }
 
 absl::Status ImageProcessor::Resize(const ImageTensor& from,
@@ -103,11 +101,11 @@ absl::Status ImageProcessor::Resize(const ImageTensor& from,
     return absl::InvalidArgumentError(
         "wanted two textures for a resize, but was given the same one twice");
   }
-  return Run(End(from), End(to), &options, fence);
+  return Run(Side(from), Side(to), &options, fence);
 }
 
-absl::StatusOr<Executable*> ImageProcessor::Find(const End& from, const End& to,
-                                                 const ResizeOptions* resize) {
+absl::StatusOr<Executor*> ImageProcessor::Find(const Side& from, const Side& to,
+                                               const ResizeOptions* resize) {
   Key key;
   from.Describe(key);
   to.Describe(key);
@@ -136,30 +134,26 @@ absl::StatusOr<Executable*> ImageProcessor::Find(const End& from, const End& to,
   }
   RETURN_IF_ERROR(g.status());
   g.Output(to.Write(x));
-  ASSIGN_OR_RETURN(Graph graph, std::move(g).Build());
-  CompileOptions options;
-  options.inputs = {from.storage};
-  options.outputs = {to.storage};
-  ASSIGN_OR_RETURN(std::unique_ptr<Executable> executable,
-                   Executable::Compile(device_, std::move(graph), options));
-  recent_.emplace_front(std::move(key), std::move(executable));
-  if (recent_.size() > kMaxPrograms) recent_.pop_back();
+  ASSIGN_OR_RETURN(const Graph graph, std::move(g).Build());
+  recent_.emplace_front(std::move(key), std::make_unique<Executor>(
+                                            device_, CompileOptions(), graph));
+  if (recent_.size() > kMaxExecutors) recent_.pop_back();
   return recent_.front().second.get();
 }
 
-absl::Status ImageProcessor::Run(const End& from, const End& to,
+absl::Status ImageProcessor::Run(const Side& from, const Side& to,
                                  const ResizeOptions* resize,
                                  std::optional<gl::GlFence>* fence) {
-  if (from.id == 0 || to.id == 0) {
+  if (from.binding.id == 0 || to.binding.id == 0) {
     return absl::InvalidArgumentError("wanted a buffer, but was given id 0");
   }
   gl::Context& context = device_->context();
   return context.Run([&] {
-    ASSIGN_OR_RETURN(Executable* const executable, Find(from, to, resize));
-    RETURN_IF_ERROR(executable->BindInput(0, from.id, from.offset));
-    RETURN_IF_ERROR(executable->BindOutput(0, to.id, to.offset));
-    RETURN_IF_ERROR(executable->Start({}));
-    if (fence == nullptr) return executable->Wait({});
+    ASSIGN_OR_RETURN(Executor* const executor, Find(from, to, resize));
+    RETURN_IF_ERROR(executor->BindInput(0, from.binding));
+    RETURN_IF_ERROR(executor->BindOutput(0, to.binding));
+    if (fence == nullptr) return executor->Run({}, {});
+    RETURN_IF_ERROR(executor->Start({}));
     ASSIGN_OR_RETURN(*fence, gl::GlFence::Insert(context));
     return absl::OkStatus();
   });

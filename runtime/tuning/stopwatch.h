@@ -1,15 +1,16 @@
 // Times dispatches on a GPU whose clock does not stand still.
 
-#ifndef GLINFER_RUNTIME_STOPWATCH_H_
-#define GLINFER_RUNTIME_STOPWATCH_H_
+#ifndef GLINFER_RUNTIME_TUNING_STOPWATCH_H_
+#define GLINFER_RUNTIME_TUNING_STOPWATCH_H_
 
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "gl/dispatch.h"
-#include "runtime/device.h"
+#include "runtime/command_list.h"
 
 namespace glinfer {
 
@@ -28,17 +29,18 @@ class Stopwatch {
  public:
   static absl::StatusOr<Stopwatch> Create(Device& device);
 
-  // From now on, each run of a kernel takes its weights from the next stretch
-  // of this buffer. They are then as cold as they are in a run of the whole
-  // model.
-  void set_weights(const gl::BufferRange& weights) { weights_ = weights; }
-
   // Keeps the GPU busy with `dispatches` until the canary stops gaining.
   absl::Status WarmUp(absl::Span<const gl::Dispatch> dispatches);
 
   // Seconds that `dispatch` adds to a chain of other programs, over at most
   // `runs` runs. An empty dispatch comes between them, as another layer would.
   absl::StatusOr<double> Time(const gl::Dispatch& dispatch, int runs);
+
+  // The same for one kernel of `commands`. Each run takes its weights from the
+  // next stretch of a buffer of zeros, so that they are as cold as in a run of
+  // the whole model, and no guard is raised.
+  absl::StatusOr<double> TimeKernel(const CommandList& commands, size_t kernel,
+                                    int runs);
 
   // Seconds for one dispatch that does nothing, as of the last WarmUp.
   double empty_seconds() const { return empty_seconds_; }
@@ -47,16 +49,21 @@ class Stopwatch {
   explicit Stopwatch(Device& device) : device_(&device) {}
 
   struct Reading {
-    double canary;
-    double pair;  // Of the dispatch and an empty one, at the fastest clock.
+    double canary;  // Seconds.
+    // Seconds for the dispatch and an empty one, at the fastest clock.
+    double pair;
   };
+
+  // Times `runs` runs of `dispatch`, each followed by an empty dispatch.
   absl::StatusOr<Reading> Alternate(const gl::Dispatch& dispatch, int runs);
+  absl::Status ReserveWeights(int64_t bytes);
+  void MoveWeightsOn(gl::Dispatch& dispatch);
 
   Device* device_;
-  std::vector<Device::Program> programs_;
+  std::vector<SharedProgram> programs_;
   std::shared_ptr<const gl::GlBuffer> buffer_;
   std::vector<gl::Dispatch> probes_;  // Two empty ones, and the canary.
-  gl::BufferRange weights_;
+  std::optional<gl::GlBuffer> weights_;
   int64_t next_weights_ = 0;
   double fastest_canary_ = INFINITY;
   double empty_seconds_ = 0;
@@ -64,4 +71,4 @@ class Stopwatch {
 
 }  // namespace glinfer
 
-#endif  // GLINFER_RUNTIME_STOPWATCH_H_
+#endif  // GLINFER_RUNTIME_TUNING_STOPWATCH_H_

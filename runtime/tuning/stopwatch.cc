@@ -1,10 +1,11 @@
-#include "runtime/stopwatch.h"
+#include "runtime/tuning/stopwatch.h"
 
 #include <algorithm>
 #include <chrono>
 #include <string>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/substitute.h"
 #include "common/status_macros.h"
 #include "common/types.h"
@@ -42,7 +43,7 @@ absl::StatusOr<double> TimeQueued(Device& device,
     RETURN_IF_ERROR(context.Finish());
     const double start = Now();
     for (int i = 0; i < runs; ++i)
-      RETURN_IF_ERROR(gl::Submit(context, dispatches));
+      RETURN_IF_ERROR(gl::Replay(context, dispatches));
     RETURN_IF_ERROR(context.Finish());
     return (Now() - start) / std::max(runs, 1);
   });
@@ -51,32 +52,48 @@ absl::StatusOr<double> TimeQueued(Device& device,
 absl::StatusOr<Stopwatch> Stopwatch::Create(Device& device) {
   Stopwatch watch(device);
   ASSIGN_OR_RETURN(watch.buffer_, device.pool().AcquireBuffer(16));
-  for (auto& compiled :
-       device.Compile({absl::Substitute(kProbe, 0), absl::Substitute(kProbe, 1),
-                       absl::Substitute(kProbe, kCanaryTurns)})) {
-    ASSIGN_OR_RETURN(watch.programs_.emplace_back(), std::move(compiled));
+  const std::string shaders[] = {absl::Substitute(kProbe, 0),
+                                 absl::Substitute(kProbe, 1),
+                                 absl::Substitute(kProbe, kCanaryTurns)};
+  ASSIGN_OR_RETURN(watch.programs_, device.resources().programs.Get(shaders));
+  for (const SharedProgram& program : watch.programs_) {
     gl::Dispatch& probe = watch.probes_.emplace_back();
-    probe.program = watch.programs_.back()->id();
+    probe.program = program->id();
     probe.buffers = {watch.buffer_->range()};
   }
   return watch;
+}
+
+absl::Status Stopwatch::ReserveWeights(int64_t bytes) {
+  // No GPU's cache holds this much.
+  bytes = std::min<int64_t>(bytes, int64_t{128} << 20);
+  if (bytes == 0 || (weights_ && weights_->bytes() >= bytes)) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(weights_,
+                   gl::GlBuffer::Create(device_->context(), bytes,
+                                        std::vector<char>(bytes).data()));
+  return absl::OkStatus();
+}
+
+void Stopwatch::MoveWeightsOn(gl::Dispatch& dispatch) {
+  const int alignment = std::max(256, device_->info().buffer_alignment);
+  for (gl::BufferRange& range : dispatch.buffers) {
+    if (!weights_ || range.id != weights_->id()) continue;
+    const bool fits = next_weights_ + range.bytes <= weights_->bytes();
+    range.offset = fits ? next_weights_ : 0;
+    next_weights_ = RoundUp<int64_t>(range.offset + range.bytes, alignment);
+  }
 }
 
 absl::StatusOr<Stopwatch::Reading> Stopwatch::Alternate(
     const gl::Dispatch& dispatch, int runs) {
   std::vector<gl::Dispatch> chain;
   for (int i = 0; i < runs; ++i) {
-    chain.insert(chain.end(), {dispatch, probes_[0]});
-    gl::Dispatch& run = chain[chain.size() - 2];
-    run.barrier = true;
-    for (gl::BufferRange& range : run.buffers) {
-      if (range.id != weights_.id) continue;
-      range.offset =
-          next_weights_ + range.bytes <= weights_.bytes ? next_weights_ : 0;
-      next_weights_ =
-          RoundUp<int64_t>(range.offset + range.bytes,
-                           std::max(256, device_->info().buffer_alignment));
-    }
+    chain.push_back(dispatch);
+    chain.back().barrier = true;
+    MoveWeightsOn(chain.back());
+    chain.push_back(probes_[0]);
   }
   // The first canaries give the host a lead, so that the GPU never waits for
   // it.
@@ -132,6 +149,22 @@ absl::StatusOr<double> Stopwatch::Time(const gl::Dispatch& dispatch, int runs) {
     if (trial == 0 || again.pair < best.pair) best = again;
   }
   return std::max(best.pair - empty_seconds_, empty_seconds_);
+}
+
+absl::StatusOr<double> Stopwatch::TimeKernel(const CommandList& commands,
+                                             size_t kernel, int runs) {
+  RETURN_IF_ERROR(ReserveWeights(commands.module().weight_bytes));
+  gl::Dispatch dispatch = commands.dispatches()[kernel];
+  for (gl::BufferRange& range : dispatch.buffers) {
+    const auto holds_range = [&](const auto& slot) {
+      return slot.second.buffer->id() == range.id;
+    };
+    if (absl::c_any_of(commands.loaded()->weights, holds_range) &&
+        range.bytes <= weights_->bytes()) {
+      range = {weights_->id(), 0, range.bytes};
+    }
+  }
+  return Time(dispatch, runs);
 }
 
 }  // namespace glinfer

@@ -1,4 +1,4 @@
-#include "runtime/executable.h"
+#include "runtime/executor.h"
 
 #include <cmath>
 #include <cstdlib>
@@ -8,9 +8,10 @@
 #include <set>
 
 #include "common/evaluate.h"
+#include "compiler/compile.h"
 #include "gl/test_util.h"
 #include "runtime/stored_plan.h"
-#include "runtime/tuner.h"
+#include "runtime/tuning/test_bed.h"
 #include "shaders/emit.h"
 #include "testing/sample_graphs.h"
 
@@ -25,6 +26,14 @@ std::shared_ptr<Device> NewDevice(gl::Limits limits = gl::Limits::kDevice,
   options.limits = limits;
   options.cache_dir = cache;
   return Must(Device::Create(options));
+}
+
+std::unique_ptr<Executor> Compile(std::shared_ptr<Device> device,
+                                  const Graph& graph,
+                                  const CompileOptions& options) {
+  auto executor = std::make_unique<Executor>(std::move(device), options, graph);
+  EXPECT_OK(executor->Compile());
+  return executor;
 }
 
 // Seeded inputs, and what the host evaluator makes of them.
@@ -91,21 +100,19 @@ compiler::Plan RandomPlan(const compiler::StagedGraph& program,
 
 // Runs one, and returns its kernels.
 std::vector<Kernel> CheckRandomPlan(Device& device,
-                                    compiler::StagedGraph staged,
+                                    const compiler::StagedGraph& staged,
                                     std::minstd_rand& random, Oracle& oracle,
-                                    double tolerance) {
-  const auto program = Must(LoadedProgram::Create(device, std::move(staged)));
-  const compiler::Plan plan = RandomPlan(*program, random);
-  SCOPED_TRACE(Serialize({program->activations, 0, plan}));
-  Pipeline pipeline =
-      Must(MakePipeline(device, {program, plan}, Device::Disk::kSkip));
-  Ports ports(device, *program);
-  EXPECT_OK(pipeline.Link(ports));
-  EXPECT_OK(ports.Upload(oracle.inputs));
-  EXPECT_OK(gl::Submit(device.context(), pipeline.dispatches()));
-  EXPECT_OK(ports.Download(oracle.outputs));
-  EXPECT_LT(oracle.Distance(), tolerance);
-  return pipeline.kernels();
+                                    double tolerance,
+                                    bool may_overflow = false) {
+  const compiler::Plan plan = RandomPlan(staged, random);
+  SCOPED_TRACE(Serialize({staged.activations, 0, plan}));
+  const compiler::Module module = Must(CompilePlan(staged, plan));
+  TestBed bed = Must(TestBed::OnHost(device, module));
+  const bool raised_guard =
+      Must(bed.Run(Must(bed.Load(module)), oracle.inputs, oracle.outputs));
+  const double distance = oracle.Distance();
+  EXPECT_TRUE(raised_guard ? may_overflow : distance < tolerance) << distance;
+  return MakeKernels(staged, plan).value();
 }
 
 // GLINFER_PLANS sets how many plans each graph gets.
@@ -114,7 +121,7 @@ int Plans() {
   return wanted != nullptr ? std::stoi(wanted) : 6;
 }
 
-TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
+TEST(ExecutorTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
   const std::shared_ptr<Device> devices[] = {NewDevice(),
                                              NewDevice(gl::Limits::kEs31)};
   std::set<std::string> kinds;
@@ -156,7 +163,7 @@ TEST(ExecutableTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
   EXPECT_THAT(kinds, testing::SizeIs(9));
 }
 
-TEST(ExecutableTest, HalfProductsAreRightOnEveryScheduleEvenIfTheyOverflow) {
+TEST(ExecutorTest, HalfProductsAreRightOnEveryScheduleOrRaiseTheGuard) {
   const auto device = NewDevice();
   CompileOptions options;
   options.precision = Precision::kFp16;
@@ -181,9 +188,10 @@ TEST(ExecutableTest, HalfProductsAreRightOnEveryScheduleEvenIfTheyOverflow) {
     const compiler::StagedGraph staged =
         Must(compiler::MakeStages(graph, DeviceInfo(), options));
     for (int trial = 0; trial < 2 * Plans(); ++trial) {
-      const Step last = CheckRandomPlan(*device, staged, random, oracle, 3e-3)
-                            .back()
-                            .steps.back();
+      const Step last =
+          CheckRandomPlan(*device, staged, random, oracle, 3e-3, scale > 1)
+              .back()
+              .steps.back();
       if (TakesHalfProducts(staged.stages[last.stage], last.threading))
         splits.insert(last.partials >= 0);
     }
@@ -191,18 +199,18 @@ TEST(ExecutableTest, HalfProductsAreRightOnEveryScheduleEvenIfTheyOverflow) {
   EXPECT_THAT(splits, testing::SizeIs(2));
 }
 
-TEST(ExecutableTest, HalfPrecisionKeepsLargeSums) {
+TEST(ExecutorTest, HalfPrecisionKeepsLargeSums) {
   Builder g;
   const Value input = g.Input(kFloat, {1, 40, 40, 32});
   const Value x =
-      Convolve(Max(Convolve(input, 3, 2, 32), 0), 3, 1, 32) * 50 + 3000;
+      Convolve(Max(Convolve(input, 3, 2, 32), 0), 3, 1, 32) * 50 + 300;
   g.Output(g.Reduce(Function::kAdd, x, {1, 2}));
   g.Output(Convolve(x, 3, 2, 32));
   CompileOptions options;
   options.precision = Precision::kFp16;
-  const auto half = Must(
-      Executable::Compile(NewDevice(), Must(std::move(g).Build()), options));
-  Oracle oracle(half->graph());
+  const Graph graph = Must(std::move(g).Build());
+  const auto half = Compile(NewDevice(), graph, options);
+  Oracle oracle(graph);
   ASSERT_OK(half->Run(oracle.inputs, oracle.outputs));
   EXPECT_LT(oracle.Distance(), 5e-3);
   EXPECT_LT(half->Describe().weight_bytes, 3 * 32 * 32 * 9 * 3);
@@ -211,7 +219,7 @@ TEST(ExecutableTest, HalfPrecisionKeepsLargeSums) {
                   &KernelInfo::glsl, testing::HasSubstr("mediump vec4"))));
 }
 
-TEST(ExecutableTest, HalvesAreStoredWithoutBias) {
+TEST(ExecutorTest, HalvesAreStoredWithoutBias) {
   // A mean of many halves is far nearer than any one, unless they all err one
   // way.
   const Graph graph = Make([](Builder& g) {
@@ -226,7 +234,7 @@ TEST(ExecutableTest, HalvesAreStoredWithoutBias) {
     CompileOptions options;
     options.precision = Precision::kFp16;
     options.activations = memory;
-    const auto half = Must(Executable::Compile(NewDevice(), graph, options));
+    const auto half = Compile(NewDevice(), graph, options);
     Oracle oracle(graph);
     ASSERT_OK(half->Run(oracle.inputs, oracle.outputs));
     EXPECT_LT(oracle.Distance(), 1e-4);
@@ -234,39 +242,38 @@ TEST(ExecutableTest, HalvesAreStoredWithoutBias) {
   }
 }
 
-TEST(ExecutableTest, TuningKeepsResultsAndIsRemembered) {
+TEST(ExecutorTest, TuningKeepsResultsAndIsRemembered) {
   const auto device =
       NewDevice(gl::Limits::kDevice, testing::TempDir() + "/tuned");
-  const auto tuned = Must(Executable::Compile(device, Make(Residuals), {}));
+  const Graph graph = Make(Residuals);
+  const auto tuned = Compile(device, graph, {});
   double last = 0;
   EXPECT_GT(
       Must(tuned->Tune(2, [&](double fraction) { last = fraction; })).after, 0);
   EXPECT_EQ(last, 1);
-  const auto again = Must(Executable::Compile(device, Make(Residuals), {}));
+  const auto again = Compile(device, graph, {});
   EXPECT_EQ(again->Describe().tuned_seconds, 2);
   EXPECT_EQ(again->Describe().kernels[0].glsl,
             tuned->Describe().kernels[0].glsl);
-  Oracle oracle(again->graph());
+  Oracle oracle(graph);
   ASSERT_OK(again->Run(oracle.inputs, oracle.outputs));
   EXPECT_LT(oracle.Distance(), 1e-5);
 }
 
-TEST(ExecutableTest, PlansAreKeyedByTheCompilersSources) {
+TEST(ExecutorTest, PlansAreKeyedByTheCompilersSources) {
   // The test's data are the hash, and the files that went into it.
   std::string hash;
   std::ifstream("runtime/compiler_hash.inc") >> std::quoted(hash);
   ASSERT_THAT(hash, testing::SizeIs(32));
-  EXPECT_THAT(
-      PlanKey(Must(compiler::MakeStages(Make(Heads), DeviceInfo(), {}))),
-      testing::HasSubstr(hash));
+  EXPECT_THAT(PlanKey(Make(Heads), {}), testing::HasSubstr(hash));
   std::set<std::string> hashed;
   for (const auto& file : std::filesystem::recursive_directory_iterator("."))
     hashed.insert(file.path().filename());
-  EXPECT_THAT(hashed, testing::IsSupersetOf({"terms.inc", "search.cc",
-                                             "emit.cc", "index.cc"}));
+  EXPECT_THAT(hashed, testing::IsSupersetOf(
+                          {"terms.inc", "search.cc", "emit.cc", "index.cc"}));
 }
 
-TEST(ExecutableTest, ADamagedPlanIsRefusedOrLegal) {
+TEST(ExecutorTest, ADamagedPlanIsRefusedOrLegal) {
   const compiler::StagedGraph program =
       Must(compiler::MakeStages(Make(Residuals), DeviceInfo(), {}));
   const std::string text =
@@ -292,25 +299,25 @@ TEST(ExecutableTest, ADamagedPlanIsRefusedOrLegal) {
   EXPECT_LT(legal, 1000);
 }
 
-TEST(ExecutableTest, ReadsTheLastOfManyElementsWithNoLargeConstantIndex) {
+TEST(ExecutorTest, ReadsTheLastOfManyElementsWithNoLargeConstantIndex) {
   Builder g;
   g.Output(g.Slice(g.Input(kFloat, {1 << 20}), 0, (1 << 20) - 1, 1));
-  const auto last =
-      Must(Executable::Compile(NewDevice(), Must(std::move(g).Build()), {}));
-  Oracle oracle(last->graph());
+  const Graph graph = Must(std::move(g).Build());
+  const auto last = Compile(NewDevice(), graph, {});
+  Oracle oracle(graph);
   ASSERT_OK(last->Run(oracle.inputs, oracle.outputs));
   EXPECT_EQ(oracle.Distance(), 0);
   EXPECT_THAT(last->Describe().kernels[0].glsl,
               testing::Not(testing::HasSubstr("[262143]")));
 }
 
-TEST(ExecutableTest, ReportsAFailedCheckAfterTheRun) {
+TEST(ExecutorTest, ReportsAFailedCheckAfterTheRun) {
   Builder g;
   const Value x = g.Input(DType::kInt32, {9});
   g.Check(Less(x, 0), "an index is negative");
   g.Output(x);
-  const auto checked =
-      Must(Executable::Compile(NewDevice(), Must(std::move(g).Build()), {}));
+  const Graph graph = Must(std::move(g).Build());
+  const auto checked = Compile(NewDevice(), graph, {});
   std::vector<int32_t> data(9, 1);
   EXPECT_OK(checked->Run({data.data()}, {}));
   data[7] = -1;

@@ -1,0 +1,193 @@
+// The executor's runs.
+
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+#include "runtime/executor.h"
+
+namespace glinfer {
+namespace {
+
+template <typename Pointer>
+Pointer At(absl::Span<const Pointer> pointers, size_t index) {
+  return index < pointers.size() ? pointers[index] : nullptr;
+}
+
+}  // namespace
+
+absl::StatusOr<absl::Span<char>> Executor::LendInput(int input) {
+  if (variant_.inputs[input].image) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("input ", input, " takes frames"));
+  }
+  RETURN_IF_ERROR(Compile());
+  return inputs_[input].Lend();
+}
+
+absl::StatusOr<absl::Span<const char>> Executor::LendOutput(int output) {
+  RETURN_IF_ERROR(Compile());
+  return outputs_[output].Lend();
+}
+
+absl::StatusOr<FrameMatrix> Executor::SetFrame(int input, const Frame& frame) {
+  const Variant::Input& setting = variant_.inputs[input];
+  if (!setting.image) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("input ", input, " has not been made an image input"));
+  }
+  // A repeat of the last run needs the frame that this one replaces.
+  if (doubt_ == Doubt::kUntilWait) {
+    RETURN_IF_ERROR(RepeatIfOutOfRange().status());
+  }
+  RETURN_IF_ERROR(Compile());
+  return feeders_[input]->Feed(frame, *setting.image, setting.dims);
+}
+
+absl::Status Executor::Run(absl::Span<const void* const> inputs,
+                           absl::Span<void* const> outputs) {
+  RETURN_IF_ERROR(PrepareRun());
+  return device_->context().Run([&] {
+    RETURN_IF_ERROR(Submit(inputs));
+    RETURN_IF_ERROR(Collect(outputs));
+    AdvanceState();
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Executor::Start(absl::Span<const void* const> inputs,
+                             bool defer_guard) {
+  RETURN_IF_ERROR(PrepareRun());
+  gl::Context& context = device_->context();
+  return context.Run([&] {
+    RETURN_IF_ERROR(Submit(inputs));
+    const auto is_bound = [](const End* end) {
+      return end->binding.kind != Binding::kHost;
+    };
+    if (defer_guard && carried_.empty()) {
+      if (doubt_ != Doubt::kNone) doubt_ = Doubt::kUntilNextRun;
+    } else if (!carried_.empty() || absl::c_any_of(ends_, is_bound)) {
+      RETURN_IF_ERROR(RepeatIfOutOfRange().status());
+    }
+    RETURN_IF_ERROR(context.Flush());
+    AdvanceState();
+    running_ = true;
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Executor::Wait(absl::Span<void* const> outputs) {
+  if (!std::exchange(running_, false)) {
+    return absl::FailedPreconditionError(
+        "no run has started since the last wait or change of the model");
+  }
+  return device_->context().Run([&] { return Collect(outputs); });
+}
+
+// This is all that may be slow, so it comes before the context is locked.
+absl::Status Executor::PrepareRun() {
+  running_ = false;
+  RETURN_IF_ERROR(HeedGuard().status());
+  RETURN_IF_ERROR(Compile());
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (!variant_.inputs[i].image || feeders_[i]->has_frame()) continue;
+    return absl::FailedPreconditionError(absl::StrCat(
+        "input ", i, " has had no frame since the model last changed"));
+  }
+  for (const auto& [output, input, initial] : carried_) {
+    if (inputs_[input].held) continue;
+    RETURN_IF_ERROR(outputs_[output].Hold(initial));
+    RETURN_IF_ERROR(inputs_[input].Hold(initial));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Executor::CheckOutputsApart() const {
+  for (size_t i = commands_->module().inputs; i < ends_.size(); ++i) {
+    if (ends_[i]->binding.kind == Binding::kHost) continue;
+    for (size_t j = 0; j < i; ++j) {
+      RETURN_IF_ERROR(ends_[j]->CheckApartFrom(*ends_[i]));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Executor::Submit(absl::Span<const void* const> inputs) {
+  places_.clear();
+  for (End* end : ends_) {
+    ASSIGN_OR_RETURN(places_.emplace_back(), end->Locate());
+  }
+  RETURN_IF_ERROR(CheckOutputsApart());
+  uploads_.clear();
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (variant_.inputs[i].image) {
+      feeders_[i]->AppendUploads(uploads_);
+    } else if (inputs_[i].crossed()) {
+      uploads_.push_back({&inputs_[i].channel(), At(inputs, i)});
+    }
+  }
+  RETURN_IF_ERROR(Channel::Upload(*device_, uploads_));
+  if (commands_->module().is_guarded) doubt_ = Doubt::kUntilWait;
+  commands_->SetEnds(places_);
+  return commands_->Submit();
+}
+
+// Waits for the last run, and fetches the outputs that it left for the host.
+absl::Status Executor::Collect(absl::Span<void* const> outputs) {
+  downloads_.clear();
+  const size_t first = commands_->module().inputs;
+  for (size_t i = first; i < ends_.size(); ++i) {
+    if (!ends_[i]->crossed()) continue;
+    const bool is_output = i - first < outputs_.size();
+    downloads_.push_back(
+        {&ends_[i]->channel(), is_output ? At(outputs, i - first) : nullptr});
+  }
+  RETURN_IF_ERROR(Channel::Download(*device_, downloads_));
+  ASSIGN_OR_RETURN(const bool repeated, RepeatIfOutOfRange());
+  if (repeated) RETURN_IF_ERROR(Channel::Download(*device_, downloads_));
+
+  const std::vector<Graph::Check>& checks = entry_->lowered.graph.checks;
+  for (size_t i = 0; i < checks.size(); ++i) {
+    if (*checks_[i].channel().memory() == 0) continue;
+    return absl::InvalidArgumentError(checks[i].message);
+  }
+  return absl::OkStatus();
+}
+
+void Executor::AdvanceState() {
+  for (const Carried& state : carried_) {
+    std::swap(inputs_[state.input].held, outputs_[state.output].held);
+  }
+}
+
+// Gives up the fast forms if a run has raised the flag, and says if it did.
+absl::StatusOr<bool> Executor::HeedGuard() {
+  if (doubt_ == Doubt::kNone) return false;
+  ASSIGN_OR_RETURN(const bool is_raised, guard_->IsRaised());
+  doubt_ = Doubt::kNone;
+  if (!is_raised) return false;
+  entry_ = nullptr;
+  commands_.reset();
+  modules_.GiveUpFastForms();
+  return true;
+}
+
+// Waits for the last run if it is in doubt. If it was out of range, this queues
+// it again on the plain form, with its ends where they were, and says so.
+absl::StatusOr<bool> Executor::RepeatIfOutOfRange() {
+  if (doubt_ == Doubt::kNone) return false;
+  gl::Context& context = device_->context();
+  if (context.busy()) RETURN_IF_ERROR(context.Finish());
+  ASSIGN_OR_RETURN(const bool repeats, HeedGuard());
+  if (!repeats) return false;
+  // If this fails, there is no run left to wait for.
+  const bool was_running = std::exchange(running_, false);
+  RETURN_IF_ERROR(Compile());
+  commands_->SetEnds(places_);
+  RETURN_IF_ERROR(commands_->Submit());
+  running_ = was_running;
+  return true;
+}
+
+}  // namespace glinfer
