@@ -15,6 +15,7 @@
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
 #include "gl/dispatch.h"
+#include "gl/program.h"
 #include "image/texel.h"
 #include "runtime/executable.h"
 #include "runtime/image_processor.h"
@@ -152,12 +153,13 @@ class Benchmark {
   // A copy that reads and writes `bytes` in all.
   absl::StatusOr<double> TimeCopy(int64_t bytes, bool fenced) {
     const int groups = static_cast<int>(bytes / 2 / kBytesPerGroup);
-    ASSIGN_OR_RETURN(const auto program, device_->Compile({kCopyShader})[0]);
+    ASSIGN_OR_RETURN(const auto program,
+                     gl::GlProgram::Compile(device_->context(), kCopyShader));
     for (std::shared_ptr<const gl::GlBuffer>& buffer : copied_) {
       if (buffer != nullptr) continue;
       ASSIGN_OR_RETURN(buffer, device_->pool().AcquireBuffer(3840 * 2160 * 16));
     }
-    const gl::Dispatch copy = {program->id(),
+    const gl::Dispatch copy = {program.id(),
                                {groups, 1, 1},
                                {copied_[0]->range(), copied_[1]->range()}};
     return Time([&] {
