@@ -30,11 +30,18 @@ struct Convolution {
     Builder& g = op.g;
     RETURN_IF_ERROR(g.status());
     // A term past the filter's end must be zero even if the input is infinite.
+    // Where that holds for whole sums, they are cheaper to clear than terms.
     Index past = 0;
-    for (int axis = 0; axis < filter.values.rank(); ++axis)
+    for (int axis = 0; axis < filter.values.rank() && !x.bytes; ++axis)
       past = past + filter_at[axis] / std::max(filter.values.dim(axis), 1);
-    Value sum = SumProducts(x, ZeroWhere(g, g.View(x.values, all, x_at, 0), past), filter,
-                      g.View(filter.values, all, filter_at, 0), summed);
+    const int kept = static_cast<int>(all.size()) - summed;
+    const bool by_term = past.Uses(kept, INT32_MAX);
+    Value sum = SumProducts(
+        x, ZeroWhere(g, g.View(x.values, all, x_at, 0), by_term ? past : 0),
+        filter, g.View(filter.values, all, filter_at, 0), summed);
+    if (!by_term && past.hi() > 0)
+      sum = Select(Equal(g.Iota(sum.shape(), past), 0), sum, 0);
+    // The CPU's only kernels for volumes saturate.
     if (x.values.rank() == 5) sum = op.Saturate(sum);
     return op.OutSum(sum, x.scale * filter.scale, bias);
   }

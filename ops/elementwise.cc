@@ -75,14 +75,15 @@ absl::Status NotEqual(OpContext& op) {
   return op.Out(Not(Ordered(op, F::kEqual, op.In(0), op.In(1))));
 }
 
-// Where either input is NaN, the CPU gives input `kept`.
+// Where either input is NaN, or both are zeros, the CPU gives input `kept`.
 template <F kFunction>
 absl::Status OutExtreme(OpContext& op, int kept) {
+  if (!IsFloat(op.Stored(0).type())) return Pair<kFunction>(op);
   const Value a = op.In(kept);
   const Value b = op.In(1 - kept);
-  const Value y = Apply(kFunction, {a, b});
-  if (!IsFloat(op.Stored(0).type())) return op.Out(y);
-  return op.Out(Select(Or(IsNan(a), IsNan(b)), a, y));
+  const Value loses = kFunction == F::kMax ? Ordered(op, F::kLess, a, b)
+                                           : Ordered(op, F::kLess, b, a);
+  return op.Out(Select(loses, b, a));
 }
 
 // XNNPACK keeps the NaNs of a tensor that it compares with one number.

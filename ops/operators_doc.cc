@@ -66,6 +66,8 @@ glinfer does not follow the CPU in these accidents of its kernels:
 
 | Case | glinfer gives |
 |---|---|
+| A result past the largest float, in a node that XNNPACK usually takes but leaves to a kernel that saturates | The infinity |
+| REDUCE_MAX and REDUCE_MIN of a row with a NaN, where the optimized kernel forgets the values before it | NaN if it comes last, and otherwise the extreme of the other values |
 | Boxes with equal scores in non-max suppression | The first box |
 | ARG_MAX and ARG_MIN of a row with a NaN, where the x86 kernel may miss the extreme | The extreme of the other values |
 | A huge value or a NaN in LOCAL_RESPONSE_NORMALIZATION, which the CPU carries on to later channels | A change only within its window |

@@ -94,18 +94,19 @@ absl::Status MaxPoolWithArgmax(OpContext& op) {
   const auto [n, h, w, c, rows, columns] = taps.dims<6>();
   REQUIRE(int64_t{rows} * columns <= kPlaces, "its window is too large");
   const Value first = g.Reshape(g.Slice(g.Slice(taps, 4, 0, 1), 5, 0, 1), {n, h, w, c});
-  const Value windows = NanAs(taps, -INFINITY);
-  const Value best = g.ReduceLast(Function::kMax, windows, 2);
+  const Value greatest = g.ReduceLast(Function::kMax, NanAs(taps, -INFINITY), 2);
+  const Value best = Select(IsNan(first), first, greatest);
   const Coords i = Axes({rows, columns});
   const Value keys = g.Iota(
       {rows, columns}, (i[1] * rows + i[0]) * kPlaces + i[0] * columns + i[1]);
-  const Value lost = Less(windows, g.Reshape(best, {n, h, w, c, 1, 1}));
+  // Where no value equals the best, which is then NaN, the place is 0.
+  const Value won = Equal(taps, g.Reshape(best, {n, h, w, c, 1, 1}));
   const Value key =
-      g.ReduceLast(Function::kMin, Select(lost, kPlaces * kPlaces, keys), 2);
+      g.ReduceLast(Function::kMin, Select(won, keys, kPlaces * kPlaces), 2);
   ASSIGN_OR_RETURN(const DType type, ValueType(op.output(1), {}));
-  RETURN_IF_ERROR(op.Out(op.Activate(Select(IsNan(first), first, best))));
-  const Value place = Apply(Function::kBitAnd, {key, kPlaces - 1});
-  return op.OutStored(g.Cast(Select(IsNan(first), 0, place), type), 1);
+  RETURN_IF_ERROR(op.Out(op.Activate(best)));
+  return op.OutStored(
+      g.Cast(Apply(Function::kBitAnd, {key, kPlaces - 1}), type), 1);
 }
 
 // LiteRT's form of the op, in which an int32 index is a row-major position in

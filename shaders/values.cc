@@ -255,9 +255,7 @@ Expr Values::MapAt(const Node& node, const Coords& at) {
   }
   KeepFromFolding(node, in);
   Expr result = Call(node.function, type, in);
-  result.is_computed =
-      node.function != Function::kSelect &&
-      (!IsFloat(node.type) || !OnlyPicks(node.function));
+  result.is_computed = !IsFloat(node.type) || !OnlyPicks(node.function);
   return code_.Let(node.type, result);
 }
 

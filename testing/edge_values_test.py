@@ -107,11 +107,14 @@ exact("DEQUANTIZE", Q, out=f32())
 
 ROWS = f32(40, 5)
 for axis in (0, 1):
-    exact("REDUCE_MAX REDUCE_MIN", ROWS, const([axis]))
+    # The optimized kernel forgets the values before a NaN, so NaN comes alone or fills a row.
+    exact("REDUCE_MAX REDUCE_MIN", f32(40, 5, lo=-np.inf), const([axis]))
+    summed("REDUCE_MAX REDUCE_MIN", ROWS, const([axis]))
     # Along a last axis of four or more, a NaN makes the CPU's x86 kernel pick a value that is not the extreme.
     exact("ARG_MAX ARG_MIN", f32(40, 3), const([axis]), out=i32(), output_type="INT32")
     summed("SUM MEAN REDUCE_PROD", ROWS, const([axis]))
     exact("SUM MEAN REDUCE_PROD REDUCE_MAX REDUCE_MIN", i32(40, 5), const([axis]))
+exact("REDUCE_MAX REDUCE_MIN", f32(2, 5).holding([np.nan] * 10), const([1]))
 exact("MEAN", i32(2, 70_000), const([1]))
 exact("ARG_MAX ARG_MIN", Q, const([1]), out=i32(), output_type="INT32")
 exact("MEAN SUM", Q, const([1]), steps=1)
@@ -144,9 +147,9 @@ for activation in ACTIVATIONS[:3]:
     summed("AVERAGE_POOL_2D L2_POOL_2D", IMAGE, **POOL, **activation)
     summed("CONV_2D", IMAGE, real(6, 3, 3, 5), real(6), **activation)
     summed("DEPTHWISE_CONV_2D", IMAGE, real(1, 3, 3, 5), real(5), **activation)
-    summed("FULLY_CONNECTED", ROWS, real(7, 5), real(7), version=12, **activation)
-for taps in (2, 3):
-    summed("TRANSPOSE_CONV", const([1, 12, 12, 3]), real(3, taps, taps, 5), IMAGE, real(3), out=f32(), **UP)
+    summed("FULLY_CONNECTED", ROWS, real(7, 5), real(7), **activation)
+for taps, side in ((1, 11), (2, 12), (3, 12)):
+    summed("TRANSPOSE_CONV", const([1, side, side, 3]), real(3, taps, taps, 5), IMAGE, real(3), out=f32(), **UP)
 summed("CONV_3D", f32(1, 3, 4, 4, 3), real(2, 2, 2, 3, 5), real(5))
 summed("CONV_3D_TRANSPOSE", const([1, 3, 8, 8, 5]), real(2, 3, 2, 5, 3), f32(1, 3, 4, 4, 3), real(5), out=f32(), **UP)
 summed("BATCH_MATMUL", f32(2, 5, 7), f32(2, 7, 3))
