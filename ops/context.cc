@@ -21,8 +21,9 @@ bool HoldsFloats(const Tensor& tensor) {
 
 // Whether `x` is a constant that has a value too large for a float32 to hold.
 bool IsPastFloats(const Builder& g, Value x) {
-  return absl::c_any_of(g.StaticValue(x).value_or(std::vector<double>()),
-                        [](double v) { return std::abs(v) > kLargestExactFloat; });
+  return absl::c_any_of(
+      g.StaticValue(x).value_or(std::vector<double>()),
+      [](double v) { return std::abs(v) > kLargestExactFloat; });
 }
 
 }  // namespace

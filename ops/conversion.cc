@@ -94,7 +94,8 @@ absl::Status FakeQuant(OpContext& op) {
   const float step = (max - min) / (last - first);
   const float zero = std::round(std::clamp(first - min / step, first, last));
   const float low = (first - zero) * step;
-  const Value above = Clamp(NanAs(op.In(0), low), low, (last - zero) * step) - low;
+  const Value above =
+      Clamp(NanAs(op.In(0), low), low, (last - zero) * step) - low;
   return op.Out(Apply(Function::kRoundAway, {above * (1 / step)}) * step + low);
 }
 

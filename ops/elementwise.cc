@@ -89,7 +89,8 @@ absl::Status OutExtreme(OpContext& op, int kept) {
 // XNNPACK keeps the NaNs of a tensor that it compares with one number.
 template <F kFunction>
 absl::Status Extreme(OpContext& op) {
-  const bool with_number = Elements(op.Dims(1)) == 1 && Elements(op.Dims(0)) > 1;
+  const bool with_number =
+      Elements(op.Dims(1)) == 1 && Elements(op.Dims(0)) > 1;
   return OutExtreme<kFunction>(op, with_number ? 0 : 1);
 }
 
@@ -121,8 +122,10 @@ absl::Status Divide(OpContext& op) {
 absl::Status Div(OpContext& op) {
   if (!IsFloat(op.Stored(0).type())) return Divide<F::kDiv>(op);
   int exponent = 0;
-  const double fraction = std::frexp(ConstantFloat(op, 1).value_or(0), &exponent);
-  if (fraction != 0.5 || std::abs(exponent) > 100) return Map<F::kRoundedDiv>(op);
+  const double fraction =
+      std::frexp(ConstantFloat(op, 1).value_or(0), &exponent);
+  if (fraction != 0.5 || std::abs(exponent) > 100)
+    return Map<F::kRoundedDiv>(op);
   return op.Out(op.Activate(op.In(0) * (1 / op.In(1))));
 }
 
@@ -166,7 +169,9 @@ absl::Status Relu(OpContext& op) {
   return op.Out(op.Activate(op.In(0), static_cast<int>(kActivation)));
 }
 
-absl::Status Relu0To1(OpContext& op) { return op.Out(op.Limit(op.In(0), 0, 1)); }
+absl::Status Relu0To1(OpContext& op) {
+  return op.Out(op.Limit(op.In(0), 0, 1));
+}
 
 // LEAKY_RELU, whose slope is an option, or PRELU, whose slopes are an input.
 absl::Status SlopedRelu(OpContext& op) {
@@ -234,7 +239,8 @@ absl::Status Bucketize(OpContext& op) {
   Shape column = op.Dims(0);
   column.push_back(1);
   const Value x = op.g.Reshape(op.g.Cast(op.In(0), DType::kFloat32), column);
-  const Value passed = op.g.Cast(Or(LessEqual(boundaries, x), IsNan(x)), DType::kInt32);
+  const Value passed =
+      op.g.Cast(Or(LessEqual(boundaries, x), IsNan(x)), DType::kInt32);
   return op.Out(op.g.ReduceLast(F::kAdd, passed, 1));
 }
 

@@ -142,7 +142,8 @@ absl::Status ComplexAbs(OpContext& op) {
   const Value im = Apply(Function::kAbs, {Component(op, 1)});
   // A power of two keeps the squares of very large and small parts in range.
   const Value most = Max(NanAs(re, 0), NanAs(im, 0));
-  const Value scale = Select(Less(0x1p40, most), 0x1p-80, Select(Less(most, 0x1p-40), 0x1p80, 1));
+  const Value scale = Select(Less(0x1p40, most), 0x1p-80,
+                             Select(Less(most, 0x1p-40), 0x1p80, 1));
   const auto square = [&](Value x) { return (x * scale) * (x * scale); };
   const Value size = Apply(Function::kSqrt, {square(re) + square(im)}) / scale;
   return op.Out(Select(Equal(most, INFINITY), most, size));

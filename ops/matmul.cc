@@ -90,8 +90,8 @@ absl::Status FullyConnected(OpContext& op) {
   all.insert(all.end() - 1, co);
   Coords at = Axes(all);
   at.erase(at.end() - 2);
-  const Value sum =
-      SumProducts(x, g.View(g.Reshape(x.values, rows), all, at), weights, weights.values, 1);
+  const Value sum = SumProducts(x, g.View(g.Reshape(x.values, rows), all, at),
+                                weights, weights.values, 1);
   // The shuffled format's kernel has a second output, as scratch memory.
   RETURN_IF_ERROR(op.OutStored(op.Stored(0), 1));
   return op.OutSum(sum, x.scale * weights.scale, 2);

@@ -65,8 +65,10 @@ absl::Status OutPooled(OpContext& op, Value y) {
 
 absl::Status MaxPool(OpContext& op) {
   const Value x = op.g.Cast(op.Stored(0), DType::kFloat32);
-  const Function fold = IsFloat(op.Stored(0).type()) ? Function::kMaxOrNan : Function::kMax;
-  return OutPooled(op, op.g.ReduceLast(fold, Pool(op, x).Windows(x, -INFINITY), 2));
+  const Function fold =
+      IsFloat(op.Stored(0).type()) ? Function::kMaxOrNan : Function::kMax;
+  return OutPooled(op,
+                   op.g.ReduceLast(fold, Pool(op, x).Windows(x, -INFINITY), 2));
 }
 
 absl::Status AveragePool(OpContext& op) {
@@ -84,8 +86,8 @@ absl::Status L2Pool(OpContext& op) {
 }
 
 // The second output is the winner's row-major place in its window. Among equal
-// values the first by column wins, and a NaN wins only in the first place, as in
-// XNNPACK.
+// values the first by column wins, and a NaN wins only in the first place, as
+// in XNNPACK.
 absl::Status MaxPoolWithArgmax(OpContext& op) {
   constexpr int kPlaces = 1 << 15;
   Builder& g = op.g;
@@ -93,8 +95,10 @@ absl::Status MaxPoolWithArgmax(OpContext& op) {
   const Value taps = Pool(op, x).Windows(x, -INFINITY);
   const auto [n, h, w, c, rows, columns] = taps.dims<6>();
   REQUIRE(int64_t{rows} * columns <= kPlaces, "its window is too large");
-  const Value first = g.Reshape(g.Slice(g.Slice(taps, 4, 0, 1), 5, 0, 1), {n, h, w, c});
-  const Value greatest = g.ReduceLast(Function::kMax, NanAs(taps, -INFINITY), 2);
+  const Value first =
+      g.Reshape(g.Slice(g.Slice(taps, 4, 0, 1), 5, 0, 1), {n, h, w, c});
+  const Value greatest =
+      g.ReduceLast(Function::kMax, NanAs(taps, -INFINITY), 2);
   const Value best = Select(IsNan(first), first, greatest);
   const Coords i = Axes({rows, columns});
   const Value keys = g.Iota(
@@ -114,18 +118,23 @@ absl::Status MaxPoolWithArgmax(OpContext& op) {
 absl::Status UnpoolToPositions(OpContext& op) {
   Builder& g = op.g;
   const auto [n, h, w, c] = op.In(0).dims<4>();
-  const bool same = op.options.Int("padding") == static_cast<int>(Padding::kSame);
+  const bool same =
+      op.options.Int("padding") == static_cast<int>(Padding::kSame);
   const auto size = [&](int64_t in, const char* stride, const char* filter) {
-    return op.Size((in - 1) * op.options.Int(stride) + op.options.Int(same ? stride : filter));
+    return op.Size((in - 1) * op.options.Int(stride) +
+                   op.options.Int(same ? stride : filter));
   };
-  const Shape shape = {n, size(h, "stride_h", "filter_h"), size(w, "stride_w", "filter_w"), c};
+  const Shape shape = {n, size(h, "stride_h", "filter_h"),
+                       size(w, "stride_w", "filter_w"), c};
   const int image = op.Size(Elements({shape[1], shape[2], c}));
   const int total = op.Size(Elements(shape));
   const int count = op.Size(Elements(op.Dims(0)));
   op.CheckIndices(op.Indices(1), image);
   const Value starts = g.Iota({n, 1, 1, 1}, Axes({n, 1, 1, 1})[0] * image);
-  const Value writer = g.Reshape(LastWriters(g, g.Reshape(op.Indices(1) + starts, {count}), total), shape);
-  return op.Out(g.Gather(g.Reshape(op.In(0), {count}), shape, {writer}, {Builder::Lookup(shape, 0)}, 0));
+  const Value writer = g.Reshape(
+      LastWriters(g, g.Reshape(op.Indices(1) + starts, {count}), total), shape);
+  return op.Out(g.Gather(g.Reshape(op.In(0), {count}), shape, {writer},
+                         {Builder::Lookup(shape, 0)}, 0));
 }
 
 // Puts each value at the given place in its window, with zeros around it. That
@@ -170,7 +179,8 @@ std::vector<OpDef> PoolingOps() {
           .Inputs(2)
           .Types(kFloats)
           .WithCustom(OptionsFormat::kRawStruct, fields)
-          .Limits("float indices count within a window that equals the stride; int32 indices count within the image"),
+          .Limits("float indices count within a window that equals the stride; "
+                  "int32 indices count within the image"),
   };
 }
 

@@ -86,8 +86,7 @@ Value Quantize(Builder& g, const Tensor& tensor, DType type, Value real,
   const Shape dims = real.shape();
   const Value steps =
       real * AlongAxis(g, inverses, tensor.quantization.axis, dims);
-  const Value stored =
-      Apply(round, {steps}) + ZeroPoints(g, tensor, dims);
+  const Value stored = Apply(round, {steps}) + ZeroPoints(g, tensor, dims);
   return g.Cast(
       Clamp(stored, Lowest(type), std::min(Highest(type), kHighestInt32)),
       type);

@@ -42,10 +42,10 @@ absl::Status Reduce(OpContext& op) {
 template <F kFold>
 absl::Status Extreme(OpContext& op) {
   const Value x = op.In(0);
-  if (!IsFloat(op.Stored(0).type()) || x.rank() == 0 || Elements(x.shape()) == 0)
+  if (!IsFloat(op.Stored(0).type()) || x.rank() == 0 ||
+      Elements(x.shape()) == 0)
     return Reduce<kFold>(op);
-  const Value y =
-      Fold(op, kFold, NanAs(x, Identity(kFold, x.type())));
+  const Value y = Fold(op, kFold, NanAs(x, Identity(kFold, x.type())));
   Value last = x;
   for (const int axis : op.Ints(1))
     last = op.g.Slice(last, axis, last.dim(axis) - 1, 1);

@@ -27,7 +27,8 @@ absl::Status OutSegments(OpContext& op, Function fold, int data, Value ids,
   const auto folded = [&](DType type) {
     Value x = g.Reshape(g.Cast(stored, type) - zero, {n, width});
     // The CPU's greatest and least values pass over a NaN.
-    if (IsFloat(stored.type()) && (fold == Function::kMax || fold == Function::kMin))
+    if (IsFloat(stored.type()) &&
+        (fold == Function::kMax || fold == Function::kMin))
       x = NanAs(x, Identity(fold, type));
     return g.Reshape(FoldSegments(g, fold, x, g.Reshape(ids, {n}), segments),
                      shape);

@@ -160,9 +160,9 @@ Expr Values::Call(Function function, DType type,
   const bool is_vector = std::any_of(operands.begin(), operands.end(),
                                      [](const Expr& x) { return x.is_vector; });
   // Operators take any mix of scalars and vectors, and most functions scalars.
-  const bool as_is =
-      function <= Function::kMul ||
-      (!is_vector && GlslDefinitions(glsl).empty() && !absl::StrContains(glsl, "vec4"));
+  const bool as_is = function <= Function::kMul ||
+                     (!is_vector && GlslDefinitions(glsl).empty() &&
+                      !absl::StrContains(glsl, "vec4"));
   std::vector<std::string> in;
   for (const Expr& x : operands) {
     const bool is_condition = function == Function::kSelect && in.empty();
@@ -187,7 +187,8 @@ Expr Values::Cast(const Expr& x, DType from, DType to) {
   } else if (to == DType::kBool) {
     return Call(Function::kNotEqual, from, {x, {Literal(0, from)}});
   } else if (to == DType::kFloat16) {
-    text = code_.Import(absl::StrCat("nearest_half(vec4(", text, x.is_vector ? "))" : ")).x"));
+    text = code_.Import(
+        absl::StrCat("nearest_half(vec4(", text, x.is_vector ? "))" : ")).x"));
   } else if (IsFloat(from) && !IsFloat(to)) {
     text = absl::StrCat("trunc(", text, ")");
   } else if (Lowest(from) < Lowest(to) || Highest(from) > Highest(to)) {

@@ -184,7 +184,9 @@ summed("BIDIRECTIONAL_SEQUENCE_LSTM", f32(2, 2, 3), *both_ways, out=[f32()] * 2,
 # Among equal scores, the CPU's order is whatever its heap gives, so the edge values come one at a time.
 BOXES = f32(12, 4).const()
 summed("NON_MAX_SUPPRESSION_V4", BOXES, f32(12), const(5), const(0.3), const(-2.0), out=[i32(), i32()])
-summed("NON_MAX_SUPPRESSION_V5", BOXES, f32(12), const(5), const(0.3), const(-2.0), const(0.0), out=[i32(), f32(), i32()])
+summed(
+    "NON_MAX_SUPPRESSION_V5", BOXES, f32(12), const(5), const(0.3), const(-2.0), const(0.0), out=[i32(), f32(), i32()]
+)
 # The CPU sorts these scores with no order for NaN.
 detector = {"max_detections": 2, "max_classes_per_detection": 1, "num_classes": 1, "nms_score_threshold": 0.0}
 detector |= {"nms_iou_threshold": 0.9, "y_scale": 10.0, "x_scale": 8.0, "h_scale": 5.0, "w_scale": 4.0}
@@ -273,5 +275,7 @@ def test_no_op_is_missed():
     tables = page[page.index("## Builtin ops") : page.index("## Ops that stay")]
     ops = set(re.findall(r"^\| (\w+) \|", tables, re.MULTILINE)) - {"Op"}
     assert len(ops) >= 150
-    tested = {case.values[1] for case in CASES} | {op for name in globals() for op in name.removeprefix("test_").split("_then_")}
+    tested = {case.values[1] for case in CASES} | {
+        op for name in globals() for op in name.removeprefix("test_").split("_then_")
+    }
     assert ops - tested == set()
