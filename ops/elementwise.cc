@@ -1,4 +1,4 @@
-// Arithmetic, activations, comparisons and selection. Operands broadcast.
+// Arithmetic and activations. Operands broadcast.
 
 #include <algorithm>
 #include <cmath>
@@ -56,47 +56,6 @@ absl::Status Mul(OpContext& op) {
 template <F kFunction>
 absl::Status Pair(OpContext& op) {
   return op.Out(Apply(kFunction, {op.In(0), op.In(1)}));
-}
-
-// `function` of `a` and `b`, which is false where either is NaN.
-Value Ordered(OpContext& op, F function, Value a, Value b) {
-  const Value holds = Apply(function, {a, b});
-  if (!IsFloat(op.Stored(0).type())) return holds;
-  return And(holds, Not(Or(IsNan(a), IsNan(b))));
-}
-
-// Compares input `kFirst` with the other one.
-template <F kFunction, int kFirst = 0>
-absl::Status Compare(OpContext& op) {
-  return op.Out(Ordered(op, kFunction, op.In(kFirst), op.In(1 - kFirst)));
-}
-
-absl::Status NotEqual(OpContext& op) {
-  return op.Out(Not(Ordered(op, F::kEqual, op.In(0), op.In(1))));
-}
-
-// Where either input is NaN, or both are zeros, the CPU gives input `kept`.
-template <F kFunction>
-absl::Status OutExtreme(OpContext& op, int kept) {
-  if (!IsFloat(op.Stored(0).type())) return Pair<kFunction>(op);
-  const Value a = op.In(kept);
-  const Value b = op.In(1 - kept);
-  const Value loses = kFunction == F::kMax ? Ordered(op, F::kLess, a, b)
-                                           : Ordered(op, F::kLess, b, a);
-  return op.Out(Select(loses, b, a));
-}
-
-// XNNPACK keeps the NaNs of a tensor that it compares with one number.
-template <F kFunction>
-absl::Status Extreme(OpContext& op) {
-  const bool with_number =
-      Elements(op.Dims(1)) == 1 && Elements(op.Dims(0)) > 1;
-  return OutExtreme<kFunction>(op, with_number ? 0 : 1);
-}
-
-template <F kFunction>
-absl::Status StablehloExtreme(OpContext& op) {
-  return OutExtreme<kFunction>(op, 0);
 }
 
 // The value of input i, if that is one constant float.
@@ -216,34 +175,6 @@ absl::Status Sigmoid(OpContext& op) {
                                      : Apply(kFunction, {op.In(0)}));
 }
 
-absl::Status LogicalNot(OpContext& op) { return op.Out(Not(op.In(0))); }
-
-absl::Status SelectV2(OpContext& op) {
-  return op.OutStored(Select(op.In(0), op.Stored(1), op.Stored(2)));
-}
-
-// A condition of rank 1 picks along the first axis.
-absl::Status SelectV1(OpContext& op) {
-  const Value x = op.Stored(1);
-  Shape shape = op.Dims(0);
-  if (shape.size() == 1 && x.rank() > 1) shape.resize(x.rank(), 1);
-  return op.OutStored(Select(op.g.Reshape(op.In(0), shape), x, op.Stored(2)));
-}
-
-// The number of boundaries that are at most x. A NaN is past them all.
-absl::Status Bucketize(OpContext& op) {
-  const absl::Span<const double> list = op.options.List("boundaries");
-  const Value boundaries =
-      op.g.Constant(DType::kFloat32, {static_cast<int>(list.size())},
-                    std::vector<double>(list.begin(), list.end()));
-  Shape column = op.Dims(0);
-  column.push_back(1);
-  const Value x = op.g.Reshape(op.g.Cast(op.In(0), DType::kFloat32), column);
-  const Value passed =
-      op.g.Cast(Or(LessEqual(boundaries, x), IsNan(x)), DType::kInt32);
-  return op.Out(op.g.ReduceLast(F::kAdd, passed, 1));
-}
-
 OpDef Unary(int code, const char* name, int version, Lowering lower,
             TypeSet types = kReals) {
   return OpDef(code, name, version, lower).Types(types);
@@ -269,15 +200,11 @@ std::vector<OpDef> ElementwiseOps() {
       Binary(95, "FLOOR_MOD", 2, Divide<F::kFloorMod>, kPlain),
       Binary(78, "POW", 1, Pow, kPlain),
       Binary(99, "SQUARED_DIFFERENCE", 2, Square),
-      Binary(55, "MAXIMUM", 4, Extreme<F::kMax>),
-      Binary(57, "MINIMUM", 4, Extreme<F::kMin>),
       Binary(156, "ATAN2", 1, Pair<F::kAtan2>, kFloats),
       Binary(160, "BITWISE_XOR", 1, Pair<F::kBitXor>, kIntegers),
       Binary(161, "RIGHT_SHIFT", 1, RightShift, kIntegers),
       Binary(163, "STABLEHLO_ADD", 1, Map<F::kAdd>, kPlain),
       Binary(165, "STABLEHLO_MULTIPLY", 1, Map<F::kMul>, kPlain),
-      Binary(166, "STABLEHLO_MAXIMUM", 1, StablehloExtreme<F::kMax>, kPlain),
-      Binary(181, "STABLEHLO_MINIMUM", 1, StablehloExtreme<F::kMin>, kPlain),
       OpDef(106, "ADD_N", 1, AddN).Inputs(1, OpDef::kAny).Types(kPlain),
 
       Unary(101, "ABS", 5, Map<F::kAbs>, kNumbers),
@@ -293,8 +220,6 @@ std::vector<OpDef> ElementwiseOps() {
       Unary(73, "LOG", 2, Curve<F::kLog>),
       Unary(66, "SIN", 2, Map<F::kSin>),
       Unary(108, "COS", 2, Map<F::kCos>),
-      Unary(147, "BUCKETIZE", 1, Bucketize, kPlain)
-          .With(115, {{"boundaries", Field::kFloats, 0}}),
 
       Unary(19, "RELU", 3, Relu<Activation::kRelu>, kNumbers),
       Unary(20, "RELU_N1_TO_1", 1, Relu<Activation::kReluN1To1>),
@@ -308,18 +233,6 @@ std::vector<OpDef> ElementwiseOps() {
       Unary(150, "GELU", 3, Gelu).With(116, {{"approximate", Field::kBool, 0}}),
       Unary(14, "LOGISTIC", 3, Sigmoid<F::kLogistic>),
       Unary(28, "TANH", 3, Sigmoid<F::kTanh>),
-
-      Binary(71, "EQUAL", 5, Compare<F::kEqual>, kAllTypes),
-      Binary(72, "NOT_EQUAL", 4, NotEqual, kAllTypes),
-      Binary(58, "LESS", 3, Compare<F::kLess>),
-      Binary(63, "LESS_EQUAL", 2, Compare<F::kLessEqual>),
-      Binary(61, "GREATER", 3, Compare<F::kLess, 1>),
-      Binary(62, "GREATER_EQUAL", 3, Compare<F::kLessEqual, 1>),
-      Binary(86, "LOGICAL_AND", 1, Pair<F::kMin>, kBools),
-      Binary(84, "LOGICAL_OR", 1, Pair<F::kMax>, kBools),
-      Unary(87, "LOGICAL_NOT", 1, LogicalNot, kBools),
-      OpDef(64, "SELECT", 4, SelectV1).Inputs(3).Types(kAllTypes, 1),
-      OpDef(123, "SELECT_V2", 2, SelectV2).Inputs(3).Types(kAllTypes, 1),
   };
 }
 

@@ -9,6 +9,7 @@
 
 namespace glinfer::ops {
 
+std::vector<OpDef> ComparisonOps();
 std::vector<OpDef> CompositeOps();
 std::vector<OpDef> ConversionOps();
 std::vector<OpDef> ConvolutionOps();
@@ -31,10 +32,11 @@ std::vector<OpDef> SortingOps();
 std::vector<OpDef> SuppressionOps();
 
 inline constexpr std::vector<OpDef> (*kFamilies[])() = {
-    CompositeOps, ConversionOps, ConvolutionOps, ElementwiseOps, FourierOps,
-    GatherOps,    HostOnlyOps,   LstmOps,        MatMulOps,      MovementOps,
-    PoolingOps,   RecurrentOps,  ReductionOps,   ResamplingOps,  ScanOps,
-    ScatterOps,   ShapeOps,      SlicingOps,     SortingOps,     SuppressionOps,
+    ComparisonOps,  CompositeOps, ConversionOps, ConvolutionOps, ElementwiseOps,
+    FourierOps,     GatherOps,    HostOnlyOps,   LstmOps,        MatMulOps,
+    MovementOps,    PoolingOps,   RecurrentOps,  ReductionOps,   ResamplingOps,
+    ScanOps,        ScatterOps,   ShapeOps,      SlicingOps,     SortingOps,
+    SuppressionOps,
 };
 
 }  // namespace glinfer::ops
