@@ -7,7 +7,10 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "common/builder.h"
+#include "common/evaluate.h"
 #include "common/status_macros.h"
+#include "ops/lower.h"
 #include "ops/op_table.h"
 
 namespace glinfer {
@@ -22,6 +25,10 @@ constexpr size_t kSpareTensors = 64;
 bool IsOnHeap(const abi::Tensor& tensor) {
   return tensor.allocation_kind == abi::kHeap ||
          tensor.allocation_kind == abi::kHeapFilledByPrepare;
+}
+
+absl::Status OutOfMemory() {
+  return absl::ResourceExhaustedError("out of memory");
 }
 
 void Free(const void* memory) { std::free(const_cast<void*>(memory)); }
@@ -82,7 +89,10 @@ absl::StatusOr<bool> CpuKernels::RunNode(int position, bool invoke) {
                      ops::OpName(host_.subgraph.nodes[position]),
                      ") fails on the CPU: ", std::exchange(error_, "")));
   };
-  if (kernel.prepare == nullptr || kernel.invoke == nullptr) return failure();
+  if (kernel.prepare == nullptr || kernel.invoke == nullptr) {
+    RETURN_IF_ERROR(EvaluateNode(position, invoke));
+    return true;
+  }
 
   const std::vector<int>& outputs = host_.subgraph.nodes[position].outputs;
   for (const int output : outputs) {
@@ -116,12 +126,56 @@ absl::StatusOr<bool> CpuKernels::RunNode(int position, bool invoke) {
   for (const abi::Ints* written : {node.outputs, node.temporaries}) {
     for (const int index : abi::Items(written)) {
       if (index >= 0 && !IsOnHeap(tensors_[index]) && !Allocate(index)) {
-        return absl::ResourceExhaustedError("out of memory");
+        return OutOfMemory();
       }
     }
   }
   if (kernel.invoke(this, &node) != abi::kOk) return failure();
   return known;
+}
+
+absl::Status CpuKernels::EvaluateNode(int position, bool invoke) {
+  const ops::Subgraph& subgraph = host_.subgraph;
+  const ops::Node& node = subgraph.nodes[position];
+  ops::Part part = {&subgraph, {}, {position}};
+  Builder g;
+  std::vector<Value> inputs;
+  std::vector<const void*> data;
+  for (const int i : node.inputs) {
+    if (i < 0 || subgraph.tensors[i].data) continue;
+    part.inputs.push_back(i);
+    inputs.push_back(
+        ops::MakeInput(g, subgraph.tensors[i], ToVector(tensors_[i].dims)));
+    data.push_back(tensors_[i].data);
+  }
+  for (const int i : node.outputs) {
+    if (i >= 0) part.outputs.push_back(i);
+  }
+  ASSIGN_OR_RETURN(const ops::Lowered lowered, ops::Lower(g, part, inputs));
+  for (size_t i = 0; i < part.outputs.size(); ++i) {
+    SetDims(part.outputs[i], lowered.output_dims[i]);
+    g.Output(lowered.outputs[i]);
+  }
+  if (!invoke) return absl::OkStatus();
+
+  ASSIGN_OR_RETURN(const Graph graph, std::move(g).Build());
+  std::vector<NodeId> wanted = graph.outputs;
+  for (const Graph::Check& check : graph.checks) wanted.push_back(check.failed);
+  const std::vector<std::vector<double>> values = Evaluate(graph, data, wanted);
+  for (size_t i = 0; i < graph.checks.size(); ++i) {
+    if (values[graph.outputs.size() + i][0] != 0) {
+      return absl::InvalidArgumentError(graph.checks[i].message);
+    }
+  }
+  for (size_t i = 0; i < part.outputs.size(); ++i) {
+    if (!Allocate(part.outputs[i])) return OutOfMemory();
+    int64_t at = 0;
+    for (const double value : values[i]) {
+      StoreElement(value, graph[graph.outputs[i]].type, at++,
+                   tensors_[part.outputs[i]].data);
+    }
+  }
+  return absl::OkStatus();
 }
 
 void CpuKernels::Own(int index) {

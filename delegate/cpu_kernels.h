@@ -5,6 +5,9 @@
 // given. So this class is a context of its own: it shares the interpreter's
 // constants, inputs and variables, and owns all that the kernels write. Each
 // kernel is made, prepared, invoked and freed in turn, and keeps no state.
+//
+// A custom op for which the interpreter has no kernel of its own, as where only
+// XNNPACK runs it, goes through the host evaluator.
 
 #ifndef GLINFER_DELEGATE_CPU_KERNELS_H_
 #define GLINFER_DELEGATE_CPU_KERNELS_H_
@@ -59,6 +62,7 @@ class CpuKernels : abi::Context {
 
   // Returns whether the shapes of the outputs were known before the run.
   absl::StatusOr<bool> RunNode(int position, bool invoke);
+  absl::Status EvaluateNode(int position, bool invoke);
   void Own(int index);
   bool Allocate(size_t index);
   void FreeData(size_t index);

@@ -42,7 +42,7 @@ def test_mixed_model_gives_the_results_of_the_cpu(kernels, capfd):
 
 
 def test_strict_makes_a_refusal_an_error():
-    with pytest.raises(RuntimeError, match=r"^glinfer: CAST \(nodes 1, 2\): type float64.* strict=1"):
+    with pytest.raises(RuntimeError, match=r"^glinfer: CAST \(nodes 1, 2\) needs the CPU: type float64.* strict=1"):
         engines.Delegated(mixed()[1], engines.Delegate(strict=1))
 
 
@@ -263,6 +263,23 @@ def test_create_run_destroy_cycles_leave_memory_flat(shared):
     assert after(int(os.environ.get("GLINFER_CYCLES", 40))) - before < 200_000
 
 
+def test_runs_that_moved_to_the_cpu_leave_memory_flat():
+    net = Net()
+    x = heavy(net, net.op("MUL", [f32(1, 16, 16, 16), net.op("CAST", [i64().holding(1 << 40)], f32())]))
+    x = net.op("RESHAPE", [x, net.op("SHAPE", [x], i32(), out_type="INT32")])
+    gpu = engines.Delegated(net.build(net.op("BATCH_MATMUL", [x, x])), engines.Delegate())
+    inputs = net.sample_inputs()
+
+    def after(runs):
+        for _ in range(runs):
+            gpu(inputs)
+        gc.collect()
+        return heap_bytes()
+
+    before = after(20)
+    assert after(500) - before < 8_000
+
+
 @pytest.mark.parametrize(
     "options, message",
     [
@@ -277,11 +294,10 @@ def test_bad_options(options, message):
 
 
 def test_a_software_renderer_is_called_slow_unless_quiet(capfd):
-    if "ANGLE_DEFAULT_PLATFORM" in os.environ:
-        pytest.skip("the device is chosen by Mesa's name for it")
-    engines.Delegated(small()[1], engines.Delegate(device="pipe", quiet=True))
+    software = "SwiftShader" if "ANGLE_DEFAULT_PLATFORM" in os.environ else "pipe"
+    engines.Delegated(small()[1], engines.Delegate(device=software, quiet=True))
     assert capfd.readouterr().err == ""
-    delegate = engines.Delegate(device="pipe")
+    delegate = engines.Delegate(device=software)
     for _ in range(2):
         engines.Delegated(small()[1], delegate)
     assert capfd.readouterr().err.count("slow") == 1

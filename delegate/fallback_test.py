@@ -24,7 +24,7 @@ def test_a_resize_past_a_limit_of_the_device_runs_on_the_cpu_and_back(kernels, c
     gpu = engines.Delegated(model, engines.Delegate(limits="es31"), kernels)
     for size, moves in (5, False), (5800, True), (7, False):
         agree(gpu, model, [f32(size, 1).sample(net.rng), f32(1, size).sample(net.rng)])
-        assert ("(nodes 0, 1) moves to the CPU: the tensor float32[5800, 5800]" in capfd.readouterr().err) == moves
+        assert ("(nodes 0, 1) move to the CPU: the tensor float32[5800, 5800]" in capfd.readouterr().err) == moves
 
 
 def recurrent(net, x, shape):
@@ -91,7 +91,7 @@ def test_a_timestamp_beside_a_network_leaves_the_network_on_the_gpu(capfd):
     agree(_gpu := engines.Delegated(model, delegate), model, net.sample_inputs())
     log = capfd.readouterr().err
     assert delegate.nodes == 2
-    assert "ADD (node 0) stays on the CPU: it passes on int64" in log and "moves" not in log
+    assert "ADD (node 0) stays on the CPU: it passes on int64" in log and "move" not in log
 
 
 def test_state_survives_a_run_that_moves_to_the_cpu():
@@ -115,7 +115,17 @@ def test_the_cpu_takes_over_kernels_with_scratch_tensors_and_encoded_weights(cap
     gpu = engines.Delegated(model, engines.Delegate())
     for _ in range(2):
         agree(gpu, model, net.sample_inputs())
-    assert capfd.readouterr().err.count("moves to the CPU: an int64 value does not fit") == 1
+    assert capfd.readouterr().err.count("move to the CPU: an int64 value does not fit") == 1
+
+
+def test_an_op_that_only_xnnpack_has_is_evaluated_on_the_host(capfd):
+    net = Net()
+    sign = net.op("CAST", [net.op("LESS", [i64(), i64().holding(TIMESTAMP)], boolean())], f32())
+    operands = [net.op("MUL", [f32(1, 4, 4, 3), sign], f32(1, 4, 4, 3)), f32(2, 2, 2, 3).const(), f32(2).const()]
+    same_with_stride_2 = np.int32([1, 2, 2]).tobytes()
+    model = net.build(net.op("Convolution2DTransposeBias", operands, f32(1, 8, 8, 2), custom=same_with_stride_2))
+    agree(engines.Delegated(model, engines.Delegate()), model, net.sample_inputs(), engines.XNNPACK)
+    assert "move to the CPU" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("shape", [(), (2, 1)])
@@ -206,7 +216,9 @@ def test_the_callback_hears_of_causes_before_consequences(capfd):
         "WHERE (node 1) stays on the CPU: the shape of its output depends on data",
         "STABLEHLO_AND (node 10) stays on the CPU: the op is not supported",
         "GREATER (node 0) stays on the CPU: its partition is too small to repay the transfers",
-        "ADD, MUL (nodes 2, 3, 4, 5, 6 and 3 more) stays on the CPU: the shape of one of its inputs depends on data",
+        "ADD, MUL (nodes 2, 3, 4, 5, 6 and 3 more) stay on the CPU: the shape of one of its inputs depends on data",
     ]
-    with pytest.raises(RuntimeError, match=r"^glinfer: WHERE \(node 1\): the shape of its output .* strict=1"):
+    with pytest.raises(
+        RuntimeError, match=r"^glinfer: WHERE \(node 1\) needs the CPU: the shape of its output .* strict=1"
+    ):
         engines.Delegated(model, engines.Delegate(strict=1))

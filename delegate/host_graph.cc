@@ -4,6 +4,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <functional>
 #include <new>
 #include <utility>
 
@@ -104,8 +105,25 @@ size_t BytesToSearch(const ops::Subgraph& subgraph, const abi::Node& node) {
   return reads_int2 && options != nullptr ? malloc_usable_size(options) : 0;
 }
 
+// The stretch of the model's file between the constants
+// and their names, which the file also holds.
+ops::Bytes KnownPartOfModel(const abi::Context& context, const void* model) {
+  std::vector<const void*> known;
+  for (const abi::Tensor& tensor :
+       absl::MakeSpan(context.tensors, context.tensor_count)) {
+    if (model == nullptr || tensor.allocation != model) continue;
+    if (tensor.bytes > 0) known.push_back(tensor.data);
+    if (tensor.name != nullptr && *tensor.name != 0)
+      known.push_back(tensor.name);
+  }
+  if (known.empty()) return {};
+  const auto [first, last] = absl::c_minmax_element(known, std::less<>());
+  return AsBytes(*first, static_cast<const char*>(*last) -
+                             static_cast<const char*>(*first));
+}
+
 ops::Node ReadNode(const ops::Subgraph& subgraph, const abi::Node& node,
-                   const abi::Kernel& kernel, bool tflite_2_14) {
+                   const abi::Kernel& kernel, ops::HostStruct options) {
   ops::Node result;
   result.code = kernel.builtin_code;
   if (result.code == ops::kCustomCode && kernel.custom_name != nullptr) {
@@ -115,11 +133,11 @@ ops::Node ReadNode(const ops::Subgraph& subgraph, const abi::Node& node,
   result.inputs = ToVector(node.inputs);
   result.outputs = ToVector(node.outputs);
   result.intermediates = ToVector(node.intermediates);
+  options.data = node.builtin_options;
+  options.version = kernel.version;
+  options.bytes_to_search = BytesToSearch(subgraph, node);
   result.options = ops::ReadHostOptions(
-      result,
-      {node.builtin_options, kernel.version, tflite_2_14,
-       BytesToSearch(subgraph, node)},
-      AsBytes(node.custom_options, node.custom_options_bytes));
+      result, options, AsBytes(node.custom_options, node.custom_options_bytes));
   return result;
 }
 
@@ -154,7 +172,9 @@ absl::StatusOr<HostGraph> ReadHostGraph(abi::Context& context) {
     host.subgraph.tensors.push_back(ReadTensor(tensor));
     if (host.model == nullptr) host.model = tensor.allocation;
   }
-  const bool tflite_2_14 = IsTflite214OrLater(context);
+  ops::HostStruct options;
+  options.tflite_2_14 = IsTflite214OrLater(context);
+  options.model = KnownPartOfModel(context, host.model);
   for (const int id : host.node_ids) {
     abi::Node* node = nullptr;
     abi::Kernel* kernel = nullptr;
@@ -162,7 +182,7 @@ absl::StatusOr<HostGraph> ReadHostGraph(abi::Context& context) {
       return absl::InternalError("the interpreter does not describe a node");
     }
     host.subgraph.nodes.push_back(
-        ReadNode(host.subgraph, *node, *kernel, tflite_2_14));
+        ReadNode(host.subgraph, *node, *kernel, options));
     host.kernels.push_back(
         {*node, kernel->init, kernel->free, kernel->prepare, kernel->invoke});
   }

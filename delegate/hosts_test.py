@@ -68,7 +68,7 @@ def test_the_cpu_kernels_of_the_host_take_over(host, tmp_path):
     x = net.op("CONV_2D", [x, f32(6, 3, 3, 4).const(), f32(6).const()], version=1, padding="SAME")
     x = net.op("RESHAPE", [x, const([64, 6])])
     model = net.build(net.op("SOFTMAX", [net.op("MEAN", [x, const([0])], version=1)], version=1, beta=1))
-    assert "moves to the CPU" in check_in(host, tmp_path, model, net.sample_inputs())
+    assert "move to the CPU" in check_in(host, tmp_path, model, net.sample_inputs())
 
 
 @pytest.mark.skipif(not shutil.which("clang++"), reason="needs Clang")

@@ -46,13 +46,14 @@ std::string ShortList(const std::vector<T>& items) {
 }
 
 std::string Describe(const Group& group) {
-  return absl::StrCat(NameNodes(group),
-                      " stays on the CPU: ", group.front().reason.message());
+  return absl::StrCat(NameNodes(group, "stay"),
+                      " on the CPU: ", group.front().reason.message());
 }
 
 }  // namespace
 
-std::string NameNodes(absl::Span<const RefusedNode> nodes) {
+std::string NameNodes(absl::Span<const RefusedNode> nodes,
+                      absl::string_view verb) {
   std::vector<std::string> ops;
   std::vector<int> ids;
   for (const RefusedNode& node : nodes) {
@@ -60,17 +61,17 @@ std::string NameNodes(absl::Span<const RefusedNode> nodes) {
     ids.push_back(node.id);
   }
   return absl::StrCat(ShortList(ops), ids.size() == 1 ? " (node " : " (nodes ",
-                      ShortList(ids), ")");
+                      ShortList(ids), ") ", verb, ops.size() == 1 ? "s" : "");
 }
 
 absl::Status StrictError(absl::Span<const RefusedNode> nodes) {
   const Group cause = GroupByReason(nodes).front();
   const size_t others = nodes.size() - cause.size();
   return absl::UnimplementedError(absl::StrCat(
-      NameNodes(cause), ": ", cause.front().reason.message(),
-      "; strict=1 forbids leaving that",
-      others == 0 ? "" : absl::StrCat(" and ", others, " more of the nodes"),
-      " to the CPU"));
+      NameNodes(cause, "need"), " the CPU: ", cause.front().reason.message(),
+      "; strict=1 forbids that",
+      others == 0 ? ""
+                  : absl::StrCat(", here and at ", others, " more nodes")));
 }
 
 void Log::SetCallback(Callback callback) {

@@ -24,8 +24,9 @@ struct RefusedNode {
 // The error of strict=1, which begins with the first cause.
 absl::Status StrictError(absl::Span<const RefusedNode> nodes);
 
-// "ADD, MUL (nodes 1, 2, 5)". Long lists are cut short.
-std::string NameNodes(absl::Span<const RefusedNode> nodes);
+// "ADD, MUL (nodes 1, 2, 5) stay" or "ADD (node 1) stays". Long lists are cut.
+std::string NameNodes(absl::Span<const RefusedNode> nodes,
+                      absl::string_view verb);
 
 // Thread-safe.
 class Log {

@@ -180,7 +180,7 @@ void Partition::MoveToCpu(const abi::Context& context,
                      ops::OpName(part_.subgraph->nodes[node]), reason});
   }
   log_->Say(
-      absl::StrCat(NameNodes(nodes), " moves to the CPU: ", last_reason_));
+      absl::StrCat(NameNodes(nodes, "move"), " to the CPU: ", last_reason_));
 }
 
 }  // namespace glinfer

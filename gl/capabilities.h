@@ -28,6 +28,7 @@ struct Capabilities {
   // Set by the quirk table.
   bool buffers_need_fetch_barrier = false;
   bool needs_surface = false;
+  bool program_binaries = true;
 };
 
 // Asks the current context. With `minimal`, reports only what every ES 3.1

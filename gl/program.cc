@@ -18,6 +18,10 @@ std::string Log(PFNGLGETSHADERINFOLOGPROC get, GLuint object) {
   return absl::StrReplaceAll(absl::StripAsciiWhitespace(log), {{"\n", "; "}});
 }
 
+absl::Status NoBinaries() {
+  return absl::UnimplementedError("the driver has no program binaries");
+}
+
 }  // namespace
 
 GlProgram::GlProgram(Context& context)
@@ -89,6 +93,7 @@ absl::Status GlProgram::CheckLinked(uint32_t shader) const {
 
 absl::StatusOr<GlProgram> GlProgram::FromBinary(Context& context,
                                                 absl::string_view binary) {
+  if (!context.capabilities().program_binaries) return NoBinaries();
   GLenum format = 0;
   if (binary.size() <= sizeof format) {
     return absl::DataLossError("a program binary is cut off");
@@ -105,12 +110,11 @@ absl::StatusOr<GlProgram> GlProgram::FromBinary(Context& context,
 }
 
 absl::StatusOr<std::string> GlProgram::Binary() const {
+  if (!id_.context().capabilities().program_binaries) return NoBinaries();
   return id_.context().Make<std::string>([&]() -> absl::StatusOr<std::string> {
     GLint length = 0;
     glGetProgramiv(id(), GL_PROGRAM_BINARY_LENGTH, &length);
-    if (length <= 0) {
-      return absl::UnimplementedError("the driver has no program binaries");
-    }
+    if (length <= 0) return NoBinaries();
     GLenum format = 0;
     std::string binary(sizeof format + length, '\0');
     glGetProgramBinary(id(), length, &length, &format, &binary[sizeof format]);

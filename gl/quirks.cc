@@ -29,6 +29,10 @@ constexpr Quirk kQuirks[] = {
     {"short_loops", "llvmpipe",
      "All loops of one thread share 65,535 iterations, then end silently.",
      [](Capabilities& c) { c.info.max_loop_iterations = 65535; }},
+    {"no_binaries", "SwiftShader",
+     "A program that is loaded from a binary leaves memory behind in ANGLE's "
+     "pipeline cache once it has run.",
+     [](Capabilities& c) { c.program_binaries = false; }},
     {"desktop", "NVIDIA|GeForce|Quadro|Tesla|Radeon|AMD|Intel",
      "Schedules sized for a phone leave most registers and cores idle.",
      [](Capabilities& c) {

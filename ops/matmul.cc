@@ -59,12 +59,14 @@ absl::Status ApplyQuantSpec(OpContext& op, Factor& x, Factor& weights) {
   const auto dilation = static_cast<float>(entry.number.value_or(-1));
   REQUIRE(dilation >= 0 && std::isfinite(dilation),
           "its quant_spec needs an act_dilation of zero or more");
+  const Quantization& q = op.input(1).quantization;
+  const bool scales_rows =
+      q.scales.size() == 1 || (q.scales.size() > 1 && q.axis == 0);
   REQUIRE(op.input(0).type == TensorType::kFloat32 &&
-              op.input(1).type == TensorType::kInt2 &&
-              op.input(1).quantization.block_size == 0 &&
-              weights.scale.rank() == 1 && weights.values.dim(1) % kBlock == 0,
-          "its quant_spec needs a float32 input, and int2 weights with a scale "
-          "for each row of a multiple of 32");
+              op.input(1).type == TensorType::kInt2 && q.block_size == 0 &&
+              scales_rows && weights.values.dim(1) % kBlock == 0,
+          "its quant_spec needs a float32 input, and scaled int2 weights whose "
+          "rows are a multiple of 32 long");
   x.values = RoundInBlocks(op, x.values, kBlock, 7 + dilation);
   weights.values = op.g.Cast(op.Stored(1), DType::kFloat32) + 0.5;
   return absl::OkStatus();

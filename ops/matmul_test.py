@@ -133,14 +133,20 @@ def test_an_unknown_quant_spec_is_refused():
     check_refused('"other" is unknown', "FULLY_CONNECTED", int2_layer(f32(1, 64)), quant_spec=quant_spec("other"))
 
 
-@pytest.mark.parametrize("options, nodes", [({"quant_spec": quant_spec()}, 0), ({}, 1)])
-def test_the_delegate_leaves_a_quant_spec_that_the_version_does_not_promise(options, nodes):
-    net = single_op("FULLY_CONNECTED", int2_layer(f32(1, 64)), version=14, **options)
+@pytest.mark.parametrize("named", [True, False])
+def test_a_quant_spec_that_the_version_does_not_promise(named):
+    """The delegate takes it where the tensors' names show that it lies inside the file."""
+    net = single_op("FULLY_CONNECTED", int2_layer(f32(1, 64)), version=14, quant_spec=quant_spec())
+    for tensor in net.graph.tensors:
+        tensor.name = tensor.name if named else None
     delegate = engines.Delegate()
-    gpu = engines.Delegated(net.build(), delegate)
-    assert delegate.nodes == nodes
-    if options:
-        agree(gpu, net.build(), net.sample_inputs())
+    agree(_gpu := engines.Delegated(net.build(), delegate), net.build(), net.sample_inputs())
+    assert delegate.nodes == named
+
+
+def test_int2_weights_with_no_quant_spec_stay_on_the_gpu():
+    net = single_op("FULLY_CONNECTED", int2_layer(f32(1, 64)), version=14)
+    assert engines.Delegated(net.build(), strict_delegate()).partitions == 1
 
 
 def test_blocks_of_any_shape_are_left_to_the_cpu():

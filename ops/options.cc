@@ -133,6 +133,16 @@ absl::StatusOr<Options> ReadFlexMap(const OptionsFormat& format,
   return options;
 }
 
+// A FlatBuffer keeps the size of a vector just before it.
+bool IsVectorIn(absl::Span<const uint8_t> model, const uint8_t* start,
+                int32_t size) {
+  const uintptr_t at = reinterpret_cast<uintptr_t>(start) -
+                       reinterpret_cast<uintptr_t>(model.data());
+  return at >= sizeof(size) && at <= model.size() &&
+         static_cast<size_t>(size) <= model.size() - at &&
+         std::memcmp(start - sizeof(size), &size, sizeof(size)) == 0;
+}
+
 int ToInt(double value) {
   using Limits = std::numeric_limits<int>;
   if (std::isnan(value)) return 0;
@@ -207,11 +217,17 @@ absl::StatusOr<Options> ReadOptionsStruct(const OptionsFormat& format,
     cursor.Limit(host.bytes_to_search);
     if (field.kind != Field::kBytes) {
       ReadMember(field.kind, cursor);  // Only steps over it.
-    } else if (cursor.Next<const void*>() && cursor.Next<int32_t>() > 0) {
+      continue;
+    }
+    const auto* const start = cursor.Next<const uint8_t*>();
+    const auto size = cursor.Next<int32_t>();
+    if (start == nullptr || size <= 0) continue;
+    if (!IsVectorIn(host.model, start, size)) {
       return absl::UnimplementedError(
           absl::StrCat("it seems to set ", field.name, ", which needs version ",
                        field.since_version, " of the op"));
     }
+    options.Set(field.name, {start, start + size});
   }
   return options;
 }

@@ -70,9 +70,11 @@ struct HostStruct {
   const void* data = nullptr;
   int version = 1;           // Of the node, which the interpreter has accepted.
   bool tflite_2_14 = false;  // The interpreter is that release or a later one.
-  // So many bytes can be read, but may be past the struct. If they seem to hold
-  // a kBytes field that the version does not have, the node is refused.
+  // So many bytes can be read, but may be past the struct. They are searched
+  // for a kBytes field that the version does not have. One that points to a
+  // vector inside `model` is taken, and one that only may be there is refused.
   size_t bytes_to_search = 0;
+  absl::Span<const uint8_t> model;
 };
 
 struct OptionsFormat {
