@@ -320,7 +320,7 @@ model = net.Net()
 gpu = engines.Delegated(model.build(model.op("NEG", [tensors.f32().holding(2)])), engines.Delegate())
 print(gpu.partitions, gpu(model.sample_inputs())[0])
 """
-    environment = os.environ | {"__EGL_VENDOR_LIBRARY_FILENAMES": "/no/such/driver.json"}
+    environment = os.environ | {"__EGL_VENDOR_LIBRARY_FILENAMES": "/no/such/driver.json", "LD_LIBRARY_PATH": ""}
     result = subprocess.run([sys.executable, "-c", program], cwd=engines.ROOT, env=environment, capture_output=True)
     assert result.stdout == b"0 -2.0\n"
     assert b"the model stays on the CPU" in result.stderr
