@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
-#include "cli/files.h"
+#include "cli/formats/files.h"
 #include "cli/open_model.h"
 #include "cli/report.h"
 #include "cli/tensors.h"

@@ -3,10 +3,12 @@
 #ifndef GLINFER_CLI_COMMANDS_H_
 #define GLINFER_CLI_COMMANDS_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "cli/formats/metadata.h"
 #include "image/frame.h"
 #include "runtime/options.h"
 
@@ -22,15 +24,18 @@ struct Arguments {
   std::vector<std::string> shapes;  // Each is "[NAME=]1,256,256,3".
   std::vector<std::string> inputs;  // Each is "[NAME=]PATH".
 
-  // How a photo becomes an input.
+  // How a photo or a sound becomes an input.
   Fit fit = Fit::kStretch;
-  std::vector<float> range;
+  std::optional<Normalization> range;
   std::vector<float> mean;
   std::vector<float> std;
+  int sample_rate = 0;  // 0 for the metadata's, or else the file's.
 
   // run
   std::string out;
+  std::string kind;
   std::string labels;
+  std::optional<Normalization> out_range;
   int top = 5;
   float threshold = 0.5;
 

@@ -13,14 +13,15 @@ class Runner:
     def __init__(self, folder):
         self.folder = folder
 
-    def __call__(self, *arguments, code=0, **environment):
+    def __call__(self, *arguments, code=0, stdin=b"", **environment):
         result = subprocess.run(
             [engines.CLI, *map(str, arguments)],
             cwd=self.folder,
             env=os.environ | environment,
             capture_output=True,
-            text=True,
+            input=stdin,
         )
+        result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
         assert result.returncode == code, result.stderr
         return result
 

@@ -1,56 +1,64 @@
 #include "cli/inputs.h"
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "cli/files.h"
+#include "absl/strings/strip.h"
+#include "cli/formats/zip.h"
 #include "cli/open_model.h"
 #include "cli/report.h"
-#include "cli/tensors.h"
-#include "common/status_macros.h"
+#include "cli/sound_input.h"
 
 namespace glinfer::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string Extension(const fs::path& path) {
-  return absl::AsciiStrToLower(path.extension().string());
+// A file as the command line gives it, or an array from a .npz file.
+struct Given {
+  std::string input;  // The name of the input, if it is stated.
+  std::string path;
+  std::string bytes = {};
+};
+
+bool HasPhotoName(const fs::path& path) {
+  constexpr absl::string_view kExtensions[] = {".jpg", ".jpeg", ".png", ".webp",
+                                               ".bmp"};
+  return absl::c_linear_search(
+      kExtensions, absl::AsciiStrToLower(path.extension().string()));
 }
 
 // Hidden files are left out: macOS keeps a "._photo.jpg" beside each photo.
 absl::StatusOr<std::vector<std::string>> PhotosIn(const std::string& folder) {
-  std::vector<std::string> paths;
+  std::vector<std::string> paths, others;
   std::error_code error;
-  int others = 0;
   for (fs::directory_iterator entry(folder, error), end; entry != end;
        entry.increment(error)) {
     const fs::path& path = entry->path();
-    const std::string extension = Extension(path);
     if (path.filename().string()[0] == '.') continue;
-    if (extension == ".png" || extension == ".jpg" || extension == ".jpeg" ||
-        extension == ".bmp") {
-      paths.push_back(path);
-    } else {
-      ++others;
-    }
+    (HasPhotoName(path) ? paths : others).push_back(path);
   }
-  if (error) {
+  if (error)
     return FileError(error.value(), absl::StrCat("cannot read ", folder));
+  if (!others.empty()) {
+    const std::string& first = *absl::c_min_element(others);
+    const absl::Status why = fs::is_regular_file(first, error)
+                                 ? ReadFile(first, CheckFileType).status()
+                                 : absl::OkStatus();
+    Note(absl::StrCat("skipping ", others.size(), " of the entries in ", folder,
+                      ", such as ",
+                      why.ok() ? first : std::string(why.message())));
   }
   if (paths.empty()) {
     return absl::NotFoundError(
-        absl::StrCat(folder, " holds no PNG, JPEG or BMP file"));
+        absl::StrCat(folder, " holds no JPEG, PNG, WebP or BMP file"));
   }
-  if (others > 0) {
-    Note(absl::StrCat(folder, ": skipping ", others,
-                      " entries that are not PNG, JPEG or BMP files"));
-  }
-  std::sort(paths.begin(), paths.end());
+  absl::c_sort(paths);
   return paths;
 }
 
@@ -61,11 +69,6 @@ absl::Status WrongFileCount(const Model& model) {
           model.inputs(), ", ", [](std::string* out, const TensorInfo& input) {
             absl::StrAppend(out, input.name, " (", Describe(input), ")");
           })));
-}
-
-Shape Squeezed(Shape shape) {
-  shape.erase(std::remove(shape.begin(), shape.end(), 1), shape.end());
-  return shape;
 }
 
 // The shape that `given` takes in `signature`, where -1 matches any size.
@@ -79,8 +82,10 @@ std::optional<Shape> FitOpenShape(Shape given, const Shape& signature) {
   return given;
 }
 
-absl::StatusOr<std::string> FitArray(const Array& array, Model& model,
-                                     int input) {
+// Axes of size 1 may be left out.
+absl::StatusOr<std::string> ReadArray(absl::string_view file, Model& model,
+                                      int input) {
+  ASSIGN_OR_RETURN(const Array array, DecodeNpy(file));
   const TensorInfo& tensor = model.inputs()[input];
   if (Squeezed(array.shape) != Squeezed(tensor.shape)) {
     const std::optional<Shape> shape =
@@ -95,169 +100,125 @@ absl::StatusOr<std::string> FitArray(const Array& array, Model& model,
   return ToBytes(array, tensor);
 }
 
-bool IsClassifier(const Model& model) {
-  const ops::Subgraph& subgraph = model.file().subgraphs[model.subgraph()];
-  return subgraph.outputs.size() == 1 &&
-         Squeezed(subgraph.tensors[subgraph.outputs[0]].dims).size() == 1;
+// NumPy calls arrays that it was given no names for arr_0, arr_1 and so on.
+absl::Status AddArchive(const Given& archive, const Model& model,
+                        std::vector<Given>& files) {
+  ASSIGN_OR_RETURN(std::vector<File> arrays,
+                   Unzip(archive.bytes, kMaxFileBytes));
+  for (File& array : arrays) {
+    absl::string_view key = array.path;
+    if (!absl::ConsumeSuffix(&key, ".npy")) {
+      return absl::InvalidArgumentError(
+          "this is a zip archive of other things than arrays; unpack it");
+    }
+    const absl::Status named = model.InputIndex(key).status();
+    if (!named.ok() && arrays.size() > 1 && !absl::StartsWith(key, "arr_"))
+      return named;
+    files.push_back(
+        {archive.input.empty() && named.ok() ? std::string(key) : archive.input,
+         absl::StrCat(archive.path, "[", key, "]"), std::move(array.bytes)});
+  }
+  return absl::OkStatus();
 }
 
-Normalization FromRange(float black, float white) {
-  const float std = 255 / (white - black);
-  return {{-black * std}, {std}};
+// Reads the files, and gives one for each input.
+absl::StatusOr<std::vector<Given>> ReadForInputs(std::vector<Given> given,
+                                                 const Model& model) {
+  std::vector<Given> files;
+  for (Given& file : given) {
+    ASSIGN_OR_RETURN(file.bytes, ReadFile(file.path, CheckFileType));
+    if (*TypeOfFile(file.bytes) != FileType::kNpz) {
+      files.push_back(std::move(file));
+    } else if (const absl::Status status = AddArchive(file, model, files);
+               !status.ok()) {
+      return InFile(file.path, status);
+    }
+  }
+  if (files.size() != model.inputs().size()) return WrongFileCount(model);
+  std::vector<Given> ordered(files.size());
+  absl::c_stable_partition(
+      files, [](const Given& file) { return !file.input.empty(); });
+  for (Given& file : files) {
+    auto place = absl::c_find_if(
+        ordered, [](const Given& other) { return other.path.empty(); });
+    if (!file.input.empty()) {
+      ASSIGN_OR_RETURN(const int input, model.InputIndex(file.input));
+      place = ordered.begin() + input;
+    }
+    if (!place->path.empty()) return WrongFileCount(model);
+    *place = std::move(file);
+  }
+  return ordered;
 }
 
-absl::StatusOr<Normalization> ChooseNormalization(const Arguments& arguments,
-                                                  const Metadata& metadata,
-                                                  const Model& model,
-                                                  int input) {
-  if (const std::vector<float>& range = arguments.range; !range.empty()) {
-    if (range.size() != 2 || range[0] == range[1]) {
-      return absl::InvalidArgumentError(
-          "--range takes two different numbers, as in -1,1");
+absl::StatusOr<Jobs> ListPhotos(const std::vector<Given>& given) {
+  Jobs jobs = {{}, true};
+  for (const Given& file : given) {
+    std::error_code ignored;
+    const fs::file_status status = fs::status(file.path, ignored);
+    std::vector<std::string> paths = {file.path};
+    std::shared_ptr<const std::string> bytes;
+    if (fs::is_directory(status)) {
+      ASSIGN_OR_RETURN(paths, PhotosIn(file.path));
+    } else if (file.path == "-" ||
+               fs::is_other(status)) {  // It can be read only once.
+      ASSIGN_OR_RETURN(std::string piped, ReadFile(file.path, CheckFileType));
+      bytes = std::make_shared<std::string>(std::move(piped));
     }
-    return FromRange(range[0], range[1]);
+    for (const std::string& path : paths)
+      jobs.list.push_back({path, Buffers(1), {{0, {path, bytes}}}});
   }
-  if (!arguments.mean.empty() || !arguments.std.empty()) {
-    const auto below_one = [](float x) { return x > 0 && x < 1; };
-    if (arguments.std.size() == 3 &&
-        std::all_of(arguments.std.begin(), arguments.std.end(), below_one)) {
-      return absl::InvalidArgumentError(
-          "--mean and --std apply to pixels from 0 to 255; multiply figures "
-          "that are meant for 0 to 1 by 255");
-    }
-    return Normalization{
-        arguments.mean.empty() ? std::vector{0.f} : arguments.mean,
-        arguments.std.empty() ? std::vector{1.f} : arguments.std};
+  return jobs;
+}
+
+Jobs ListStretches(const std::string& path, std::vector<Stretch> stretches) {
+  Jobs jobs = {{}, true};
+  for (Stretch& stretch : stretches) {
+    jobs.list.push_back(
+        {path, {std::move(stretch.bytes)}, {}, stretch.start_seconds});
   }
-  if (const auto stated = metadata.normalizations.find(input);
-      stated != metadata.normalizations.end()) {
-    Note(absl::StrCat("using --mean=", absl::StrJoin(stated->second.mean, ","),
-                      " --std=", absl::StrJoin(stated->second.std, ","),
-                      " from the model's metadata"));
-    return stated->second;
-  }
-  // An 8-bit input takes the pixels as they are, across its whole range. Float
-  // classifiers mostly follow MobileNet, and other models take 0 to 1.
-  const TensorInfo& tensor = model.inputs()[input];
-  float black = IsClassifier(model) ? -1 : 0, white = 1;
-  if (tensor.type == TensorType::kUint8 || tensor.type == TensorType::kInt8) {
-    const float step = tensor.scale != 0 ? tensor.scale : 1;
-    black = step *
-            ((tensor.type == TensorType::kInt8 ? -128 : 0) - tensor.zero_point);
-    white = black + 255 * step;
-  } else if (tensor.type == TensorType::kInt32) {
-    black = 0;
-    white = 255;
-  }
-  Note(absl::StrCat(
-      "the model does not state its pixel range; assuming --range=", black, ",",
-      white));
-  return FromRange(black, white);
+  return jobs;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<Job>> FindJobs(const Arguments& arguments,
-                                          const Model& model) {
-  Job job(model.inputs().size());
-  std::vector<std::string> unnamed;
+absl::StatusOr<Jobs> FindJobs(const Arguments& arguments,
+                              const Metadata& metadata, Model& model) {
+  std::vector<Given> given;
   std::error_code ignored;
   for (const std::string& text : arguments.inputs) {
     const size_t equals = text.find('=');
     if (equals == text.npos || fs::exists(text, ignored)) {
-      unnamed.push_back(text);
+      given.push_back({"", text});
       continue;
     }
-    ASSIGN_OR_RETURN(const int input, model.InputIndex(text.substr(0, equals)));
-    if (!job[input].empty()) return WrongFileCount(model);
-    job[input] = text.substr(equals + 1);
+    given.push_back({text.substr(0, equals), text.substr(equals + 1)});
+    RETURN_IF_ERROR(model.InputIndex(given.back().input).status());
+  }
+  if (model.inputs().size() == 1 && !given.empty() &&
+      (given.size() > 1 || fs::is_directory(given[0].path, ignored))) {
+    return ListPhotos(given);
   }
 
-  if (job.size() == 1) {
-    if (!job[0].empty()) unnamed.push_back(job[0]);
-    std::vector<Job> jobs;
-    for (const std::string& path : unnamed) {
-      if (IsArray(path) && unnamed.size() > 1) return WrongFileCount(model);
-      std::vector<std::string> paths = {path};
-      if (fs::is_directory(path, ignored)) {
-        ASSIGN_OR_RETURN(paths, PhotosIn(path));
-      }
-      for (const std::string& photo : paths) jobs.push_back({photo});
-    }
-    if (jobs.empty()) return WrongFileCount(model);
-    return jobs;
-  }
-
-  if (unnamed.size() != size_t(std::count(job.begin(), job.end(), ""))) {
-    return WrongFileCount(model);
-  }
-  auto next = unnamed.begin();
-  for (std::string& path : job) {
-    if (path.empty()) path = *next++;
-  }
-  return std::vector<Job>{job};
-}
-
-bool IsArray(const std::string& path) { return Extension(path) == ".npy"; }
-
-absl::StatusOr<std::string> ReadArray(const std::string& path, Model& model,
-                                      int input) {
-  ASSIGN_OR_RETURN(const Array array, ParseFile(path, DecodeNpy));
-  return InFile(path, FitArray(array, model, input));
-}
-
-Metadata MetadataOf(const Arguments& arguments, const Model& model) {
-  const auto& buffers = model.file().metadata;
-  const auto notes = buffers.find("TFLITE_METADATA");
-  if (notes == buffers.end() || model.subgraph() != 0) return {};
-  absl::StatusOr<Metadata> metadata =
-      ReadMetadata(notes->second, arguments.model);
-  if (metadata.ok()) return *std::move(metadata);
-  Note(absl::StrCat("ignoring the model's metadata: ",
-                    metadata.status().message()));
-  return {};
-}
-
-absl::StatusOr<ImageInput> PhotoInput(const Arguments& arguments,
-                                      const Metadata& metadata,
-                                      const Model& model, int input,
-                                      std::array<int, 2> size) {
-  const TensorInfo& tensor = model.inputs()[input];
-  const Shape& shape = tensor.shape;
-  const auto is_channels = [](int n) { return n == 1 || n == 3 || n == 4; };
-  if (!(shape.size() == 3 || (shape.size() == 4 && shape[0] == 1)) ||
-      !(is_channels(shape.back()) || is_channels(shape.end()[-3]))) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("input ", tensor.name, " is ", Describe(tensor),
-                     ", which is not one image; give it a .npy file"));
-  }
-  ImageInput image;
-  image.width = size[0];
-  image.height = size[1];
-  image.format = PixelFormat::kRgb;
-  image.fit = arguments.fit;
-  image.nchw = !is_channels(shape.back());
-
-  ASSIGN_OR_RETURN(const Normalization normal,
-                   ChooseNormalization(arguments, metadata, model, input));
-  const auto fits = [](const std::vector<float>& list) {
-    return list.size() == 1 || list.size() == 3;
-  };
-  if (!fits(normal.mean) || !fits(normal.std)) {
-    return absl::InvalidArgumentError(
-        "the mean and the std each take one number or three");
-  }
-  for (int c = 0; c < 3; ++c) {
-    image.mean[c] = normal.mean[c % normal.mean.size()];
-    image.scale[c] = 1 / normal.std[c % normal.std.size()];
-    if (!std::isfinite(image.mean[c] * image.scale[c])) {
-      return absl::InvalidArgumentError(
-          "the mean must be finite, and the std not zero");
+  ASSIGN_OR_RETURN(std::vector<Given> files, ReadForInputs(given, model));
+  Job job = {files.empty() ? "" : files[0].path, Buffers(files.size())};
+  for (size_t i = 0; i < files.size(); ++i) {
+    auto& [input, path, bytes] = files[i];
+    ASSIGN_OR_RETURN(const FileType type, InFile(path, TypeOfFile(bytes)));
+    if (type == FileType::kNpy) {
+      ASSIGN_OR_RETURN(job.arrays[i], InFile(path, ReadArray(bytes, model, i)));
+    } else if (type == FileType::kWav) {
+      ASSIGN_OR_RETURN(std::vector<Stretch> stretches,
+                       InFile(path, ReadSound(bytes, arguments,
+                                              metadata.input(i), model, i)));
+      if (stretches.size() > 1)
+        return ListStretches(path, std::move(stretches));
+      job.arrays[i] = std::move(stretches[0].bytes);
+    } else {
+      job.photos[i] = {path, std::make_shared<std::string>(std::move(bytes))};
     }
   }
-  // A fourth channel is the previous frame's mask, of which a photo has none.
-  image.scale[3] = 0;
-  return image;
+  return Jobs{{std::move(job)}};
 }
 
 }  // namespace glinfer::cli

@@ -1,45 +1,59 @@
-// Matches the user's files to a model's inputs.
+// Matches the user's files to a model's inputs, and reads them.
 
 #ifndef GLINFER_CLI_INPUTS_H_
 #define GLINFER_CLI_INPUTS_H_
 
+#include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "cli/commands.h"
-#include "cli/metadata.h"
-#include "image/frame.h"
+#include "cli/formats/file_type.h"
+#include "cli/formats/files.h"
+#include "cli/formats/metadata.h"
+#include "cli/tensors.h"
+#include "common/status_macros.h"
 #include "runtime/model.h"
 
 namespace glinfer::cli {
 
-// A file for each input of the model.
-using Job = std::vector<std::string>;
+struct PhotoFile {
+  // Calls `parse` with the file's bytes.
+  template <typename T>
+  absl::StatusOr<T> Parse(absl::StatusOr<T> (*parse)(absl::string_view)) const {
+    if (bytes != nullptr) return InFile(path, parse(*bytes));
+    ASSIGN_OR_RETURN(const std::string read, ReadFile(path, CheckFileType));
+    return InFile(path, parse(read));
+  }
 
-// One job, or one for each photo if a model with one input is given several or
-// a folder. Files with no name go, in order, to the inputs that are left.
-absl::StatusOr<std::vector<Job>> FindJobs(const Arguments& arguments,
-                                          const Model& model);
+  std::string path;
+  // Null for one of many, which is read when its turn comes.
+  std::shared_ptr<const std::string> bytes = nullptr;
+};
 
-// Whether the name ends in .npy. Any other file is read as a photo.
-bool IsArray(const std::string& path);
+// One run of the model. Each input has a photo or else an array.
+struct Job {
+  std::string name;  // The path of the first input.
+  Buffers arrays;
+  std::map<int, PhotoFile> photos = {};      // By input.
+  std::optional<double> start_seconds = {};  // For a stretch of a long sound.
+};
 
-// Reads a .npy file for an input. Axes of size 1 may be left out, and axes that
-// the model leaves open are resized to the array's.
-absl::StatusOr<std::string> ReadArray(const std::string& path, Model& model,
-                                      int input);
+struct Jobs {
+  std::vector<Job> list;  // Never empty.
+  // Whether results are laid out as for many, which those of a folder always
+  // are.
+  bool many = false;
+};
 
-// What the model says of the signature's tensors. Damaged metadata gets a note,
-// and counts as none.
-Metadata MetadataOf(const Arguments& arguments, const Model& model);
-
-// How RGB photos of at most `size` become the input. The pixel range comes from
-// the flags, else from the metadata; else it is assumed, with a note.
-absl::StatusOr<ImageInput> PhotoInput(const Arguments& arguments,
-                                      const Metadata& metadata,
-                                      const Model& model, int input,
-                                      std::array<int, 2> size);
+// One job, unless a model with one input is given several photos, a folder or a
+// long sound. Files with no name go, in order, to the inputs that are left.
+// Axes that the model leaves open are resized to those of arrays and sounds.
+absl::StatusOr<Jobs> FindJobs(const Arguments& arguments,
+                              const Metadata& metadata, Model& model);
 
 }  // namespace glinfer::cli
 

@@ -8,7 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "cli/commands.h"
-#include "cli/files.h"
+#include "cli/formats/files.h"
 #include "cli/open_model.h"
 #include "cli/report.h"
 #include "common/status_macros.h"

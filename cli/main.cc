@@ -3,12 +3,16 @@
 #include <malloc.h>
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <map>
 #include <new>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "cli/commands.h"
+#include "cli/decoders/kinds.h"
+#include "cli/formats/audio.h"
 #include "cli/open_model.h"
 #include "cli/report.h"
 #include "common/version.h"
@@ -115,7 +119,7 @@ class CommandLine {
 
   void AddInputs(CLI::App& app, const char* help) {
     app.add_option("INPUT", a_.inputs, help)->type_name("");
-    app.option_defaults()->group("Photos");
+    app.option_defaults()->group("Photos and sound");
     const std::map<std::string, Fit> fits = {{"stretch", Fit::kStretch},
                                              {"letterbox", Fit::kLetterbox},
                                              {"crop", Fit::kCrop}};
@@ -132,13 +136,33 @@ class CommandLine {
           ->delimiter(',')
           ->allow_extra_args(false);
     };
-    CLI::Option* range = numbers("--range", a_.range, "LO,HI",
-                                 "What the model takes for black and white");
+    CLI::Option* range = AddRange(app, "--range", a_.range,
+                                  "What the model takes for black and white");
     numbers("--mean", a_.mean, "M[,M,M]",
             "Subtracted from pixels, which run from 0 to 255")
         ->excludes(range);
     numbers("--std", a_.std, "S[,S,S]", "Then divides them")->excludes(range);
+    app.add_option("--sample-rate", a_.sample_rate,
+                   "What the model takes; a sound is resampled to it")
+        ->type_name("HZ")
+        ->check(Between(kLeastSampleRate, kMaxSampleRate));
     app.option_defaults()->group("Options");
+  }
+
+  static CLI::Option* AddRange(CLI::App& app, const char* flag,
+                               std::optional<Normalization>& range,
+                               const char* help) {
+    const auto set = [flag, &range](const std::vector<float>& ends) {
+      if (ends.size() != 2 || !std::isnormal(ends[1] - ends[0])) {
+        throw CLI::ValidationError(flag,
+                                   "takes two different numbers, as in -1,1");
+      }
+      range = Normalization::FromRange(ends[0], ends[1]);
+    };
+    return app.add_option_function<std::vector<float>>(flag, set, help)
+        ->option_text("LO,HI")
+        ->delimiter(',')
+        ->allow_extra_args(false);
   }
 
   template <typename T>
@@ -148,17 +172,26 @@ class CommandLine {
 
   void AddRun() {
     CLI::App& app = Add(
-        "run", Run, "Run a model on photos or arrays",
+        "run", Run, "Run a model on photos, sound or arrays",
         R"(  glinfer run classifier.tflite photo.jpg --labels=labels.txt --range=-1,1
   glinfer run detector.tflite photos/ --fit=letterbox --out=results
   glinfer run model.tflite tokens=tokens.npy mask=mask.npy --out=results --json)");
     AddModel(app);
     AddInputs(app,
-              "[NAME=]FILE for each input: PNG, JPEG, BMP or .npy;\n"
-              "or, for one input, several photos or a folder");
+              "[NAME=]FILE for each input: JPEG, PNG, WebP, BMP, WAV or .npy;\n"
+              "a .npz for several; - for stdin; or, for one input,\n"
+              "several photos or a folder");
     app.add_option("-o,--out", a_.out, "Write .npy files and pictures here")
         ->type_name("DIR");
-    app.add_option("--labels", a_.labels, "Class names, one a line")
+    app.add_option(
+           "--kind", a_.kind,
+           "What the outputs mean; by default told from metadata or shapes")
+        ->type_name(absl::StrJoin(KindNames(), "|"))
+        ->check(CLI::IsMember(KindNames()).description(""));
+    AddRange(app, "--out-range", a_.out_range,
+             "What an image or depth output has for black and white");
+    app.add_option("--labels", a_.labels,
+                   "Class names: one a line, CSV, or YOLO's YAML")
         ->type_name("FILE");
     app.add_option("--top", a_.top, "How many classes to show; by default 5")
         ->type_name("N")

@@ -3,9 +3,10 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "cli/files.h"
+#include "cli/formats/files.h"
 #include "cli/report.h"
 #include "common/status_macros.h"
+#include "ops/op_table.h"
 #include "runtime/device.h"
 
 namespace glinfer::cli {
@@ -31,6 +32,20 @@ absl::Status Resize(Model& model, absl::string_view text, int position) {
   return model.Resize(position, shape);
 }
 
+Metadata MetadataOf(const Model& model) {
+  if (model.subgraph() != 0) return {};
+  const auto& buffers = model.file().metadata;
+  const auto notes = buffers.find("TFLITE_METADATA");
+  const ops::Bytes file = model.file_bytes();
+  absl::StatusOr<Metadata> metadata =
+      ReadMetadata(notes != buffers.end() ? notes->second : ops::Bytes(),
+                   {reinterpret_cast<const char*>(file.data()), file.size()});
+  if (metadata.ok()) return *std::move(metadata);
+  Note(absl::StrCat("ignoring the model's metadata: ",
+                    metadata.status().message()));
+  return {};
+}
+
 }  // namespace
 
 absl::StatusOr<Model> OpenModel(const Arguments& arguments) {
@@ -47,6 +62,35 @@ absl::StatusOr<Model> OpenModel(const Arguments& arguments) {
     if (!status.ok()) return InFile(absl::StrCat("--shape=", text), status);
   }
   return model;
+}
+
+ModelFacts FactsOf(const Model& model) {
+  ModelFacts facts = {MetadataOf(model)};
+  const ops::Subgraph& subgraph = model.file().subgraphs[model.subgraph()];
+  std::map<int, Normalization> ranges;  // By tensor.
+  for (const ops::Node& node : subgraph.nodes) {
+    if (node.inputs.empty() || node.outputs.empty() || !node.options.ok())
+      continue;
+    const std::string op = ops::OpName(node);
+    if (op == "TANH" || op == "LOGISTIC") {
+      ranges[node.outputs[0]] =
+          Normalization::FromRange(op == "TANH" ? -1 : 0, 1);
+    } else if (ranges.count(node.inputs[0]) != 0 &&
+               (op == "QUANTIZE" || op == "DEQUANTIZE" || op == "RESHAPE" ||
+                op == "TRANSPOSE")) {
+      ranges[node.outputs[0]] = ranges[node.inputs[0]];
+    } else if (op == "TFLite_Detection_PostProcess") {
+      facts.detection_classes = node.options->Int("num_classes");
+      if (!node.options->Bool("use_regular_nms")) {
+        facts.classes_per_box = node.options->Int("max_classes_per_detection");
+      }
+    }
+  }
+  for (size_t i = 0; i < subgraph.outputs.size(); ++i) {
+    if (ranges.count(subgraph.outputs[i]) != 0)
+      facts.ranges[i] = ranges[subgraph.outputs[i]];
+  }
+  return facts;
 }
 
 const std::string& DeviceName(const Model& model) {

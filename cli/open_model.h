@@ -8,12 +8,17 @@
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
 #include "cli/commands.h"
+#include "cli/decoders/evidence.h"
 #include "runtime/model.h"
 
 namespace glinfer::cli {
 
 // Loads the model, and applies --signature and --shape.
 absl::StatusOr<Model> OpenModel(const Arguments& arguments);
+
+// What the model's file says of the signature's tensors. Damaged metadata gets
+// a note, and counts as none.
+ModelFacts FactsOf(const Model& model);
 
 const std::string& DeviceName(const Model& model);
 

@@ -12,7 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "cli/files.h"
+#include "cli/formats/files.h"
 #include "nlohmann/json.hpp"
 
 namespace glinfer::cli {
@@ -36,6 +36,9 @@ struct CellText {
   }
   std::string operator()(const NamedNumbers& numbers) const {
     return absl::StrJoin(numbers, " ", absl::PairFormatter("="));
+  }
+  std::string operator()(const PointList& points) const {
+    return absl::StrCat(points.size());
   }
 };
 
@@ -103,11 +106,14 @@ std::string Report::Text() const {
   bool after_table = false;
   for (const auto& [key, value] : entries_) {
     const Table* table = std::get_if<Table>(&value);
-    if (table != nullptr && table->rows.empty()) continue;
+    if (table != nullptr && table->rows.empty() && table->if_empty.empty())
+      continue;
     if (!text.empty() && (table != nullptr || after_table)) text += '\n';
     after_table = table != nullptr;
     absl::StrAppend(&text, Heading(key), ":");
-    if (table != nullptr) {
+    if (table != nullptr && table->rows.empty()) {
+      absl::StrAppend(&text, " ", table->if_empty, "\n");
+    } else if (table != nullptr) {
       absl::StrAppend(&text, "\n", TableText(*table));
     } else {
       absl::StrAppend(&text, " ", std::visit(CellText(), std::get<Cell>(value)),
@@ -147,12 +153,6 @@ absl::Status Report::Print(bool json) const {
 absl::Status FlushOutput() {
   if (std::fflush(stdout) == 0 && !std::ferror(stdout)) return absl::OkStatus();
   return FileError(errno, "cannot write to stdout");
-}
-
-std::string ValidUtf8(absl::string_view text) {
-  return JsonValue::parse(
-      JsonValue(std::string(text))
-          .dump(-1, ' ', false, JsonValue::error_handler_t::replace));
 }
 
 std::string Printable(absl::string_view text) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -18,9 +19,12 @@ namespace glinfer::cli {
 
 using NamedNumbers = std::map<std::string, double>;
 
+// Each is x, y and a score. Text gives only their number.
+using PointList = std::vector<std::tuple<double, double, double>>;
+
 // An empty cell is null in JSON.
 using Cell = std::variant<std::monostate, std::string, int64_t, double,
-                          std::vector<int64_t>, NamedNumbers>;
+                          std::vector<int64_t>, NamedNumbers, PointList>;
 
 inline Cell ShapeCell(const std::vector<int>& shape) {
   return std::vector<int64_t>(shape.begin(), shape.end());
@@ -29,6 +33,7 @@ inline Cell ShapeCell(const std::vector<int>& shape) {
 struct Table {
   std::vector<std::string> columns;
   std::vector<std::vector<Cell>> rows = {};
+  std::string if_empty = {};  // What text says in place of no rows.
 };
 
 // Keys are in snake_case, and end in their unit if they have one.
@@ -37,7 +42,7 @@ class Report {
   void Add(std::string key, Cell value);
   void Add(std::string key, Table table);
 
-  // Aligned, for people. Empty tables are left out.
+  // Aligned, for people. Empty tables with nothing to say are left out.
   std::string Text() const;
   // One object on one line. A table is a list of objects.
   std::string Json() const;
@@ -51,11 +56,8 @@ class Report {
 // Fails if anything that was written to stdout has been lost.
 absl::Status FlushOutput();
 
-// Replaces bytes that are not UTF-8 with U+FFFD.
-std::string ValidUtf8(absl::string_view text);
-
-// Also replaces control characters, so that users' text stays on its line and
-// cannot steer the terminal.
+// Replaces control characters and bytes that are not UTF-8, so that users' text
+// stays on its line and cannot steer the terminal.
 std::string Printable(absl::string_view text);
 
 // Prints one line to stderr.

@@ -7,6 +7,7 @@ import os
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from scipy.io import wavfile
 
 from testing import engines
 from testing.metadata import with_metadata
@@ -81,7 +82,7 @@ def test_quantized_input_takes_stored_or_real_values(cli, array):
         (f32(2, 3), npy(np.zeros((3, 2))), "the shape is [3, 2], but input t0 takes [2, 3]"),
         (f32(2), npy(np.zeros(2))[:-1], "cut off"),
         (f32(2), npy(np.array(["a", "b"])), "bools, integers or floats"),
-        (f32(2), b"1,2\n", "not a .npy file"),
+        (f32(2), b"1,2\n", "not a JPEG, PNG, WebP, BMP, WAV, .npy or .npz file"),
         (i32(1), npy(np.int64([2**40])), "whole numbers from"),
         (i32(1), npy(np.float32([0.5])), "holds 0.5"),
         (u8(2, scale=1 / 255), npy(np.float32([0, 1])), "or already quantized"),
@@ -105,6 +106,8 @@ def test_bad_array_is_named(cli, tensor, content, cause):
         ("P", "PNG", {}),
         ("1", "PNG", {}),
         ("RGB", "BMP", {}),
+        ("RGB", "WEBP", {}),
+        ("RGBA", "WEBP", {"lossless": True}),
         ("L", "JPEG", {}),
         ("CMYK", "JPEG", {}),
         ("RGB", "JPEG", {"progressive": True}),
@@ -123,20 +126,97 @@ def test_16_bit_png(cli, photo):
     np.testing.assert_allclose(output(cli, echo(f32(1, 64, 96, 1)), name, "--range=0,255")[0, ..., 0], grey, atol=0.01)
 
 
-@pytest.mark.parametrize("orientation", range(2, 9))
-def test_exif_orientation(cli, photo, orientation):
+@pytest.mark.parametrize(("kind", "orientation"), [*(("JPEG", n) for n in range(2, 9)), ("PNG", 6), ("WEBP", 8)])
+def test_exif_orientation(cli, photo, kind, orientation):
     exif = Image.Exif()
     exif[0x112] = orientation
-    name = cli.save("phone.jpg", encoded(photo, "JPEG", exif=exif))
+    name = cli.save("phone", encoded(photo, kind, exif=exif))
     expected = ImageOps.exif_transpose(Image.open(cli.folder / name)).resize((20, 24), Image.BILINEAR)
     np.testing.assert_allclose(output(cli, echo(f32(1, 24, 20, 3)), name, "--range=0,255")[0], expected, atol=3)
 
 
-@pytest.mark.parametrize("kind", ["PNG", "JPEG", "BMP"])
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "BMP", "WEBP"])
 def test_cut_off_photo_is_refused(cli, photo, kind):
     content = encoded(photo, kind)
     name = cli.save("cut", content[: len(content) * 3 // 4])
     assert "cut off" in cli.error("run", cli.save("m.tflite", colour_classifier()), name)
+
+
+def test_jpeg_with_stray_bytes_is_read(cli):
+    content = encoded(Image.new("RGB", (8, 8), "blue"), "JPEG").replace(b"\xff\xdb", b"ab\xff\xdb", 1)
+    assert output(cli, colour_classifier(), cli.save("x.jpg", content)).argmax() == 2
+
+
+@pytest.mark.parametrize(
+    ("start", "words"),
+    [(b"\0\0\0\x18ftypheic", ["HEIC", "convert"]), (b"\0\0\0\x18ftypisom", ["video", "GStreamer"]), (b"ID3", ["WAV"])],
+)
+def test_file_that_is_not_read_is_named(cli, start, words):
+    with open(cli.folder / "x.jpg", "wb") as file:
+        file.write(start)
+        file.truncate(3 << 30)  # Sparse, and past the limit.
+    line = cli.error("run", cli.save("m.tflite", colour_classifier()), "x.jpg")
+    assert all(word in line for word in words)
+
+
+@pytest.mark.parametrize("inputs", [["-"], ["/dev/stdin"], ["t0=-"], ["/dev/stdin", "red.png"]])
+def test_photo_from_a_pipe(cli, inputs):
+    cli.save("red.png", plain("red"))
+    result = cli("run", cli.save("m.tflite", colour_classifier()), *inputs, "--json", stdin=plain("blue"))
+    assert json.loads(result.stdout.splitlines()[0])["classes"][0]["class"] == 2
+
+
+def with_open_axes(shape, signature):
+    net = Net()
+    y = net.op("ABS", [f32(*shape)], f32(name="y"), version=1)
+    net.graph.tensors[0].shapeSignature = signature
+    return net.build(y)
+
+
+def test_open_sides_take_each_photos_size(cli, photo):
+    names = [cli.save("a.png", encoded(photo)), cli.save("b.png", plain("red", (9, 30)))]
+    model = cli.save("m.tflite", with_open_axes([1, 1, 1, 3], [1, -1, -1, 3]))
+    cli("run", model, *names, "--range=0,255", "--out=out")
+    for name in names:
+        np.testing.assert_allclose(
+            np.load(cli.folder / f"out/{name[0]}/y.npy")[0], Image.open(cli.folder / name), atol=0.01
+        )
+    assert cli.json("run", model, "a.png", "--shape=1,8,9,3")["outputs"][0]["shape"] == [1, 8, 9, 3]
+    assert output(cli, with_open_axes([1, 3, 32, 1], [1, 3, 32, -1]), "a.png").shape == (1, 3, 32, 48)
+
+
+def tone(rate, seconds):
+    return 0.5 * np.sin(2 * np.pi * 440 * np.arange(int(rate * seconds)) / rate)
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [(np.int16, 2**15), (np.int32, 2**31), (np.float32, 1)])
+def test_sound_is_mixed_resampled_and_cut(cli, dtype, scale):
+    stereo = np.outer(tone(44100, 0.25), [1.5, 0.5])
+    wavfile.write(cli.folder / "x.wav", 44100, (stereo * scale).astype(dtype))
+    model = cli.save("m.tflite", with_metadata(echo(f32(1600)), [], [], "a", sample_rate=16000))
+    reports = [json.loads(line) for line in cli("run", model, "x.wav", "--json", "--out=out").stdout.splitlines()]
+    assert [report["start_seconds"] for report in reports] == [0, 0.1, 0.2]
+    heard = np.concatenate([np.load(cli.folder / report["outputs"][0]["file"]) for report in reports])
+    np.testing.assert_allclose(heard[50:3950], tone(16000, 0.25)[50:3950], atol=2e-3)
+    assert not heard[4000:].any()
+
+
+def test_sound_fills_an_open_length_and_never_passes_for_features(cli):
+    wavfile.write(cli.folder / "x.wav", 8000, np.float32(tone(8000, 0.1)))
+    heard = output(cli, with_open_axes([1, 1], [-1, -1]), "x.wav")
+    np.testing.assert_array_equal(heard, np.abs(np.float32([tone(8000, 0.1)])))
+    assert "not one channel of samples" in cli.error("run", cli.save("m.tflite", echo(f32(49, 40))), "x.wav")
+
+
+def test_npz_gives_several_inputs(cli):
+    net = Net()
+    model = net.build(net.op("SUB", [f32(2, name="a"), f32(2, name="b")]))
+    np.savez_compressed(cli.folder / "named.npz", b=[1, 1], a=[3, 5])
+    np.savez(cli.folder / "ordered.npz", [3, 5], [1, 1])
+    np.savez(cli.folder / "wrong.npz", a=[3, 5], c=[1, 1])
+    assert output(cli, model, "named.npz").tolist() == output(cli, model, "ordered.npz").tolist() == [2, 4]
+    assert "wrong.npz" in cli.error("run", "m.tflite", "wrong.npz")
+    assert "cut off" in cli.error("run", "m.tflite", cli.save("cut.npz", (cli.folder / "named.npz").read_bytes()[:99]))
 
 
 def test_photo_that_is_shrunk_first(cli, photo):

@@ -39,8 +39,27 @@ std::string Store(const TensorInfo& tensor, Number number) {
 
 }  // namespace
 
+Shape Squeezed(Shape shape) {
+  shape.erase(std::remove(shape.begin(), shape.end(), 1), shape.end());
+  return shape;
+}
+
 std::string Describe(const TensorInfo& tensor) {
   return absl::StrCat(ops::TypeName(tensor.type), ToString(tensor.shape));
+}
+
+std::string FromRealValues(absl::Span<const float> values,
+                           const TensorInfo& tensor) {
+  const DType type = NumberType(tensor);
+  return Store(tensor, [&](int64_t i) -> double {
+    if (IsFloat(type)) return values[i];
+    const double steps =
+        std::round(values[i] / (tensor.scale != 0 ? tensor.scale : 1)) +
+        tensor.zero_point;
+    return std::isnan(steps)
+               ? tensor.zero_point
+               : std::clamp<double>(steps, Lowest(type), Highest(type));
+  });
 }
 
 absl::StatusOr<std::string> ToBytes(const Array& array,

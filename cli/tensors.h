@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "cli/npy.h"
+#include "cli/formats/npy.h"
 #include "runtime/model.h"
 
 namespace glinfer::cli {
@@ -15,8 +15,15 @@ namespace glinfer::cli {
 // One for each input or output. An input that is fed in another way is empty.
 using Buffers = std::vector<std::string>;
 
+// Without its axes of size 1.
+Shape Squeezed(Shape shape);
+
 // Such as "float32[1, 8]".
 std::string Describe(const TensorInfo& tensor);
+
+// Quantizes real values if the tensor is, and cuts them to what it can hold.
+std::string FromRealValues(absl::Span<const float> values,
+                           const TensorInfo& tensor);
 
 // Converts the values, and fails if one would be changed beyond rounding.
 absl::StatusOr<std::string> ToBytes(const Array& array,

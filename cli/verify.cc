@@ -5,10 +5,11 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
-#include "cli/files.h"
+#include "cli/formats/files.h"
+#include "cli/formats/photo.h"
 #include "cli/inputs.h"
 #include "cli/open_model.h"
-#include "cli/photo.h"
+#include "cli/photo_input.h"
 #include "cli/report.h"
 #include "cli/tensors.h"
 #include "common/evaluate.h"
@@ -41,12 +42,15 @@ std::string ToHost(DType type, const std::vector<double>& values) {
 
 // Converts the photo on the host, so that both sides start from equal bytes.
 absl::StatusOr<std::string> ReadPhoto(const Arguments& arguments,
-                                      const std::string& path,
-                                      const Model& model, int input) {
-  ASSIGN_OR_RETURN(const Photo photo, ParseFile(path, DecodePhoto));
-  ASSIGN_OR_RETURN(const ImageInput image,
-                   PhotoInput(arguments, MetadataOf(arguments, model), model,
-                              input, {photo.width, photo.height}));
+                                      const ModelFacts& facts,
+                                      const PhotoFile& file, Model& model,
+                                      int input) {
+  ASSIGN_OR_RETURN(const Photo photo, file.Parse(DecodePhoto));
+  const std::array size = {photo.width, photo.height};
+  ASSIGN_OR_RETURN(const PhotoInput to,
+                   PhotoInput::Make(arguments, facts, model, input, size));
+  RETURN_IF_ERROR(to.Resize(model, size));
+  const ImageInput& image = to.image;
   const TensorInfo& info = model.inputs()[input];
   ASSIGN_OR_RETURN(const DType type,
                    ops::ValueType(InputTensor(model, input), info.shape));
@@ -66,15 +70,17 @@ absl::StatusOr<Buffers> ReadInputs(const Arguments& arguments, Model& model) {
     NoteOpenSizes(model);
     return RandomInputs(model);
   }
-  ASSIGN_OR_RETURN(const std::vector<Job> jobs, FindJobs(arguments, model));
-  if (jobs.size() > 1)
+  const ModelFacts facts = FactsOf(model);
+  ASSIGN_OR_RETURN(const Jobs jobs, FindJobs(arguments, facts.metadata, model));
+  const Job& job = jobs.list[0];
+  if (job.start_seconds) {
+    Note("only the first stretch of the sound is compared");
+  } else if (jobs.list.size() > 1) {
     return absl::InvalidArgumentError("verify takes one photo");
-  Buffers inputs(jobs[0].size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const std::string& path = jobs[0][i];
-    ASSIGN_OR_RETURN(inputs[i], IsArray(path)
-                                    ? ReadArray(path, model, i)
-                                    : ReadPhoto(arguments, path, model, i));
+  }
+  Buffers inputs = job.arrays;
+  for (const auto& [i, file] : job.photos) {
+    ASSIGN_OR_RETURN(inputs[i], ReadPhoto(arguments, facts, file, model, i));
   }
   return inputs;
 }

@@ -1,7 +1,7 @@
 // NumPy's file format.
 
-#ifndef GLINFER_CLI_NPY_H_
-#define GLINFER_CLI_NPY_H_
+#ifndef GLINFER_CLI_FORMATS_NPY_H_
+#define GLINFER_CLI_FORMATS_NPY_H_
 
 #include <string>
 #include <vector>
@@ -27,4 +27,4 @@ std::string EncodeNpy(absl::string_view type, const Shape& shape,
 
 }  // namespace glinfer::cli
 
-#endif  // GLINFER_CLI_NPY_H_
+#endif  // GLINFER_CLI_FORMATS_NPY_H_

@@ -1,4 +1,4 @@
-#include "cli/drawing.h"
+#include "cli/decoders/drawing.h"
 
 #include <stb/stb_truetype.h>
 
@@ -6,6 +6,7 @@
 #include <cmath>
 #include <codecvt>
 #include <locale>
+#include <map>
 #include <string>
 
 // The standard library's UTF-8 decoder has no successor in C++17.
@@ -50,20 +51,44 @@ Taps FindTaps(int pixel, float begin, float end, int cells) {
   return {{cell, std::min(cell + 1, cells - 1)}, position - cell};
 }
 
-// What a tint adds to red, green and blue, with a half for rounding, and then
-// the share of the photo that shows through.
-using Layer = std::array<float, 4>;
+// A row of an overlay at the photo's width. For each of the photo's bytes, it
+// has what the tint adds, and how many 256ths of the byte it hides.
+struct Stripe {
+  std::vector<uint8_t> added;
+  std::vector<uint8_t> hidden;
+};
 
-Layer LayerOf(const Overlay::Tint& tint) {
-  const auto added = [&](int c) {
-    return tint.opacity * tint.colour[c] + 0.5f;
-  };
-  return {added(0), added(1), added(2), 1 - tint.opacity};
+Stripe Stretch(const Overlay& overlay, int row,
+               const std::vector<Taps>& columns) {
+  const Overlay::Tint* tints = &overlay.tints[size_t{1} * row * overlay.width];
+  Stripe stripe = {std::vector<uint8_t>(3 * columns.size()),
+                   std::vector<uint8_t>(3 * columns.size())};
+  for (size_t x = 0; x < columns.size(); ++x) {
+    const auto& [cells, weight] = columns[x];
+    const Overlay::Tint &a = tints[cells[0]], &b = tints[cells[1]];
+    const float of_a = (1 - weight) * a.opacity, of_b = weight * b.opacity;
+    for (int c = 0; c < 3; ++c) {
+      stripe.added[3 * x + c] = of_a * a.colour[c] + of_b * b.colour[c];
+      stripe.hidden[3 * x + c] = 255 * (of_a + of_b);
+    }
+  }
+  return stripe;
 }
 
-Layer Mix(Layer a, const Layer& b, float weight) {
-  for (size_t i = 0; i < a.size(); ++i) a[i] += weight * (b[i] - a[i]);
-  return a;
+// `weight` is that of `below`, in 256ths. All fits in 16 bits, which is quick.
+void Blend(const Stripe& above, const Stripe& below, uint16_t weight,
+           uint8_t* bytes) {
+  const auto mix = [weight](uint8_t a, uint8_t b) {
+    return static_cast<uint16_t>(a * (256 - weight) + b * weight) >> 8;
+  };
+  // A write to a byte could change anything, so the loop reads only locals.
+  const uint8_t* added[] = {above.added.data(), below.added.data()};
+  const uint8_t* hidden[] = {above.hidden.data(), below.hidden.data()};
+  for (size_t i = 0, size = above.added.size(); i < size; ++i) {
+    const uint16_t kept = bytes[i] * (256 - mix(hidden[0][i], hidden[1][i]));
+    bytes[i] =
+        std::min<int16_t>(255, mix(added[0][i], added[1][i]) + (kept >> 8));
+  }
 }
 
 }  // namespace
@@ -84,28 +109,44 @@ void DrawOverlay(const Overlay& overlay, const Box& area, Photo& photo) {
   for (int x = left; x < Snap(area.right, photo.width); ++x) {
     columns.push_back(FindTaps(x, area.left, area.right, overlay.width));
   }
-  std::vector<Layer> row(overlay.width);
+  if (columns.empty()) return;
+  std::map<int, Stripe> stripes;  // By row of the overlay.
   for (int y = Snap(area.top, photo.height);
        y < Snap(area.bottom, photo.height); ++y) {
     const Taps down = FindTaps(y, area.top, area.bottom, overlay.height);
-    const Overlay::Tint* above =
-        &overlay.tints[size_t{1} * down.cells[0] * overlay.width];
-    const Overlay::Tint* below =
-        &overlay.tints[size_t{1} * down.cells[1] * overlay.width];
-    for (int x = 0; x < overlay.width; ++x)
-      row[x] = Mix(LayerOf(above[x]), LayerOf(below[x]), down.weight);
-    for (size_t i = 0; i < columns.size(); ++i) {
-      const Taps& across = columns[i];
-      const Layer layer =
-          Mix(row[across.cells[0]], row[across.cells[1]], across.weight);
-      Rgb& pixel = photo.at(left + i, y);
-      for (int c = 0; c < 3; ++c) pixel[c] = layer[c] + layer[3] * pixel[c];
+    stripes.erase(stripes.begin(), stripes.lower_bound(down.cells[0]));
+    for (const int row : down.cells) {
+      if (stripes.count(row) == 0)
+        stripes[row] = Stretch(overlay, row, columns);
     }
+    Blend(stripes[down.cells[0]], stripes[down.cells[1]], 256 * down.weight,
+          photo.bytes() + sizeof(Rgb) * (size_t{1} * y * photo.width + left));
   }
 }
 
+void DrawLine(std::array<float, 2> from, std::array<float, 2> to,
+              float half_width, Rgb colour, Photo& photo) {
+  const float dx = to[0] - from[0], dy = to[1] - from[1];
+  const float squared = std::max(dx * dx + dy * dy, 1e-6f);
+  const float reach = half_width + 1;
+  const Box bounds = {
+      std::min(from[0], to[0]) - reach, std::min(from[1], to[1]) - reach,
+      std::max(from[0], to[0]) + reach, std::max(from[1], to[1]) + reach};
+  ForEachPixel(bounds, photo, [&](int x, int y, Rgb& pixel) {
+    const float u = x + 0.5f - from[0], v = y + 0.5f - from[1];
+    const float along = std::clamp((u * dx + v * dy) / squared, 0.f, 1.f);
+    const float off_x = u - along * dx, off_y = v - along * dy;
+    const float cover =
+        half_width + 0.5f - std::sqrt(off_x * off_x + off_y * off_y);
+    if (!(cover > 0)) return;
+    for (int c = 0; c < 3; ++c) {
+      pixel[c] = pixel[c] + std::min(cover, 1.f) * (colour[c] - pixel[c]);
+    }
+  });
+}
+
 void DrawOutline(const Box& box, Rgb colour, Photo& photo) {
-  const float line = TagHeight(photo) / 6.0f;
+  const float line = TagHeight(photo) / 8.0f;
   const float left = Snap(box.left, photo.width);
   const float right = Snap(box.right, photo.width);
   const float top = Snap(box.top, photo.height);
@@ -117,7 +158,7 @@ void DrawOutline(const Box& box, Rgb colour, Photo& photo) {
 }
 
 int TagHeight(const Photo& photo) {
-  return std::max(18, std::max(photo.width, photo.height) / 32);
+  return std::max(18, std::max(photo.width, photo.height) / 36);
 }
 
 void DrawTag(absl::string_view text, float x, float y, Rgb colour,

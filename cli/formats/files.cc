@@ -1,4 +1,4 @@
-#include "cli/files.h"
+#include "cli/formats/files.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,13 +12,14 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
+#include "nlohmann/json.hpp"
 
 namespace glinfer::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uintmax_t kMaxFileBytes = uintmax_t{2} << 30;
+constexpr size_t kBlockBytes = 64 << 10;
 constexpr size_t kMaxNameBytes = 120;
 
 using Stream = std::unique_ptr<FILE, int (*)(FILE*)>;
@@ -41,21 +42,39 @@ absl::Status FileError(int number, absl::string_view what) {
       absl::StrCat(what, ": ", std::generic_category().message(number)));
 }
 
-absl::StatusOr<std::string> ReadFile(const std::string& path) {
+absl::StatusOr<std::string> ReadFile(
+    const std::string& path, absl::Status (*check)(absl::string_view start)) {
   const std::string failure = absl::StrCat("cannot read ", path);
-  std::error_code error;
-  const uintmax_t size = fs::file_size(path, error);
-  if (error) return FileError(error.value(), failure);
-  if (size > kMaxFileBytes) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(path, " has ", size, " bytes; the limit is 2 GiB"));
+  const Stream stream(path == "-" ? fdopen(dup(STDIN_FILENO), "rb")
+                                  : std::fopen(path.c_str(), "rb"),
+                      std::fclose);
+  struct stat file;
+  if (stream == nullptr || fstat(fileno(stream.get()), &file) != 0) {
+    return FileError(errno, failure);
   }
-  std::string bytes(size, '\0');
-  const Stream stream(std::fopen(path.c_str(), "rb"), std::fclose);
-  if (stream == nullptr) return FileError(errno, failure);
-  bytes.resize(std::fread(bytes.data(), 1, size, stream.get()));
-  if (std::ferror(stream.get())) return FileError(errno, failure);
+  std::string bytes;
+  while (!std::feof(stream.get())) {
+    const size_t done = bytes.size();
+    bytes.resize(done + kBlockBytes);
+    bytes.resize(done + std::fread(&bytes[done], 1, kBlockBytes, stream.get()));
+    if (std::ferror(stream.get())) return FileError(errno, failure);
+    if (done == 0 && check != nullptr) {
+      RETURN_IF_ERROR(InFile(path, check(bytes)));
+    }
+    // A pipe has no size until it ends.
+    if (std::max<size_t>(file.st_size, bytes.size()) > kMaxFileBytes) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(path, " is larger than the limit of 2 GiB"));
+    }
+    if (done == 0) bytes.reserve(file.st_size + kBlockBytes);
+  }
   return bytes;
+}
+
+std::string ValidUtf8(absl::string_view text) {
+  using Json = nlohmann::json;
+  return Json::parse(Json(std::string(text))
+                         .dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 absl::Status InFile(absl::string_view path, const absl::Status& status) {
@@ -86,7 +105,8 @@ std::string FileNames::Make(absl::string_view text) {
 
 Originals::Originals(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
-    if (struct stat file; stat(path.c_str(), &file) == 0) {
+    struct stat file;
+    if (stat(path == "-" ? "/dev/stdin" : path.c_str(), &file) == 0) {
       inodes_.emplace(file.st_dev, file.st_ino);
     }
   }

@@ -1,7 +1,7 @@
 // Reading the user's files and writing results.
 
-#ifndef GLINFER_CLI_FILES_H_
-#define GLINFER_CLI_FILES_H_
+#ifndef GLINFER_CLI_FORMATS_FILES_H_
+#define GLINFER_CLI_FORMATS_FILES_H_
 
 #include <cstdint>
 #include <set>
@@ -14,8 +14,16 @@
 
 namespace glinfer::cli {
 
-// Reads a whole file of at most 2 GiB.
-absl::StatusOr<std::string> ReadFile(const std::string& path);
+inline constexpr size_t kMaxFileBytes = size_t{2} << 30;
+
+// Reads a whole file or pipe of at most kMaxFileBytes; "-" is stdin. If `check`
+// is given, it sees the first bytes and may refuse the rest.
+absl::StatusOr<std::string> ReadFile(
+    const std::string& path,
+    absl::Status (*check)(absl::string_view start) = nullptr);
+
+// Replaces bytes that are not UTF-8 with U+FFFD.
+std::string ValidUtf8(absl::string_view text);
 
 // Adds the system's words for an errno to `what`.
 absl::Status FileError(int number, absl::string_view what);
@@ -71,4 +79,4 @@ absl::Status WriteFiles(const std::vector<File>& files,
 
 }  // namespace glinfer::cli
 
-#endif  // GLINFER_CLI_FILES_H_
+#endif  // GLINFER_CLI_FORMATS_FILES_H_
