@@ -23,9 +23,9 @@ from testing import engines
 SIZES = [(640, 480), (1920, 1080)]
 
 
-def measure(model: Path, photos: Path, out: Path | None) -> tuple[float, float]:
+def measure(runner: Path, model: Path, photos: Path, out: Path | None) -> tuple[float, float]:
     """Returns the photos in a second, and the share of the time for which one is on the GPU."""
-    command = [str(engines.CLI), "run", str(model), str(photos), "--json", *([f"--out={out}"] if out else [])]
+    command = [str(runner), "run", str(model), str(photos), "--json", *([f"--out={out}"] if out else [])]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         lines = [(time.perf_counter(), line) for line in process.stdout or ()]
     if process.returncode != 0:
@@ -39,6 +39,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--photo", type=Path, default=engines.ROOT / "build/samples/astronaut.png")
+    parser.add_argument("--runner", type=Path, default=engines.CLI, help="default: the one that Bazel built")
     parser.add_argument("--count", type=int, default=600, help="of photos; default: %(default)s")
     arguments = parser.parse_args()
     print("| Model | JPEG | Writes | Photos a second | GPU in use |\n|---|---|---|---|---|")
@@ -51,7 +52,9 @@ def main() -> None:
             for model in arguments.models:
                 for writes in ("no", "yes"):
                     with tempfile.TemporaryDirectory() as out:
-                        rate, share = measure(model, Path(photos), Path(out) if writes == "yes" else None)
+                        rate, share = measure(
+                            arguments.runner, model, Path(photos), Path(out) if writes == "yes" else None
+                        )
                     print(f"| {model.stem} | {width}x{height} | {writes} | {rate:.0f} | {share:.0%} |", flush=True)
 
 

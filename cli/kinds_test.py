@@ -1,12 +1,14 @@
 """What glinfer run shows, for models whose outputs are known."""
 
+import io
 import json
+import zipfile
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from testing.metadata import with_file
+from testing.metadata import with_file, with_metadata
 from testing.net import Net
 from testing.tensors import const, f32, i8
 
@@ -207,6 +209,13 @@ def test_image_from_tanh_runs_from_minus_one(show):
     net = Net()
     model = net.build(net.op("TANH", [constant(net, np.full((1, 8, 8, 3), np.arctanh(0.6)))]))
     assert (show(model)["picture"] == 204).all()
+
+
+def test_empty_archive_is_not_damaged(show):
+    content = with_metadata(giving([[1, 2]]), [100], [50], "a\nb")
+    empty = io.BytesIO()
+    zipfile.ZipFile(empty, "w").close()
+    assert "labels.txt: not packed" in show(content[: content.rindex(b"PK\3\4")] + empty.getvalue())["said"]
 
 
 def test_classes_rank_nan_last(cli, show):

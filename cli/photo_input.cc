@@ -29,8 +29,14 @@ Normalization UsualRange(const Arguments& arguments, const ModelFacts& facts,
   Evidence evidence = {{}, facts, *SceneOf(model, input), options};
   for (const int output : subgraph.outputs)
     evidence.outputs.push_back({"", subgraph.tensors[output].dims});
-  const bool classifies = evidence.outputs.size() == 1 &&
-                          Squeezed(evidence.outputs[0].shape).size() == 1;
+  bool classifies = false;
+  if (subgraph.outputs.size() == 1) {
+    const ops::Tensor& output = subgraph.tensors[subgraph.outputs[0]];
+    // A first axis that is open is a batch, and any other is an image's side.
+    classifies = Squeezed(output.dims).size() == 1 &&
+                 std::count(output.dims_signature.begin(),
+                            output.dims_signature.end(), -1) < 2;
+  }
   return UsualInputRange(evidence).value_or(
       Normalization::FromRange(classifies && !facts.metadata.yolo ? -1 : 0, 1));
 }

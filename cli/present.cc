@@ -88,7 +88,6 @@ absl::StatusOr<Report> Presenter::Describe(
     evidence.outputs.push_back(RealOutput(run.tensors[i], run.outputs[i]));
   }
   ASSIGN_OR_RETURN(Findings findings, Interpret(evidence));
-  notes = findings.notes;
 
   Table outputs{{"name", "type", "shape", "min", "max", "kind", "file"}};
   Table pictures{{"output", "file"}};
@@ -112,6 +111,7 @@ absl::StatusOr<Report> Presenter::Describe(
   }
   RETURN_IF_ERROR(WriteFiles(files, originals_));
 
+  notes = findings.notes;
   Report report;
   const Job& given = jobs_.list[job];
   const bool brief = jobs_.many && !arguments_.json;

@@ -11,7 +11,8 @@ namespace {
 
 constexpr char kNone[] = "none";
 
-// Of two kinds that match equally well, the earlier wins.
+// The first kind of a whole model that matches wins. Of the others the best
+// match does, and the earlier of two equal ones.
 const std::vector<Kind>& AllKinds() {
   static const auto& all = *[] {
     auto* kinds = new std::vector<Kind>;
@@ -42,6 +43,8 @@ std::vector<Choice> Choose(const Evidence& evidence) {
       if (!asked.empty() && asked != kind.name) continue;
       const Match match = kind.match(evidence, i);
       if (match > choice.match) choice = {int(i), &kind, match};
+      if (kind.scope == Kind::kWholeModel && match > Match::kIfAsked)
+        return {choice};
     }
     if (choice.match <= (asked.empty() ? Match::kIfAsked : Match::kNo))
       continue;

@@ -55,7 +55,7 @@ struct Head {
 
 // Whether `count` is that of the cells of grids whose strides double.
 bool CountsCells(const Scene& scene, int count) {
-  for (int finest = 4; finest <= 32; finest *= 2) {
+  for (int finest = 4; finest <= 16; finest *= 2) {
     int64_t cells = 0;
     for (int stride = finest; stride <= 64; stride *= 2) {
       cells +=

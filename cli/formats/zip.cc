@@ -35,6 +35,9 @@ absl::StatusOr<std::vector<File>> Unzip(absl::string_view bytes, size_t limit) {
     return absl::NotFoundError("the zip archive is missing or cut off");
   }
   std::vector<File> files;
+  unz_global_info64 archive = {};
+  unzGetGlobalInfo64(zip.get(), &archive);
+  if (archive.number_entry == 0) return files;
   size_t total = 0;
   for (int next = unzGoToFirstFile(zip.get()); next != UNZ_END_OF_LIST_OF_FILE;
        next = unzGoToNextFile(zip.get())) {
