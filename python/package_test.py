@@ -98,5 +98,26 @@ def test_yuv_and_grey(glinfer):
 def test_verify(glinfer):
     result = glinfer.verify(dense(f32(32, 64)), seconds=0)
     assert result.agrees and result.gpu_nodes == 2 and result.cpu_ms > 0 and result.gpu_ms > 0
-    # With int8 weights the CPU rounds the activations too, and the GPU does not.
-    assert glinfer.verify(dense(i8(32, 64, scale=0.002)), seconds=0, tolerance=1e-5).first_departure == "hidden"
+    assert result.caveat is None
+    assert glinfer.verify(dense(f32(32, 64)), seconds=0, tolerance=1e-6, precision="fp16").first_departure == "hidden"
+
+
+def test_verify_compares_integer_weights_as_floats(glinfer):
+    result = glinfer.verify(dense(i8(32, 64, scale=0.002)), seconds=0)
+    assert result.tolerance == 1e-3 and result.distances["y"] < 1e-5
+
+
+def test_verify_takes_a_signature_and_doubts_random_indices(glinfer):
+    first = Net()
+    x = first.add(f32(2))
+    first.signature("negate", {"x": x}, {"y": first.op("NEG", [x], f32(2, name="negated"))})
+    second = Net(parent=first)
+    ids = second.add(i32(3))
+    second.signature(
+        "look up", {"ids": ids}, {"y": second.op("GATHER", [f32(9, 4).const(), ids], f32(3, 4, name="rows"))}
+    )
+    result = glinfer.verify(second.build(), signature="look up", seconds=0)
+    assert result.distances == {"rows": 0} and "proves little" in str(result)
+    assert glinfer.verify(second.build(), np.int32([8, 2, 5]), signature="look up", seconds=0).caveat is None
+    with pytest.raises(glinfer.Error, match="negate, look up"):
+        glinfer.verify(second.build(), signature="other")
