@@ -99,7 +99,7 @@ def test_verify(glinfer):
     result = glinfer.verify(dense(f32(32, 64)), seconds=0)
     assert result.agrees and result.gpu_nodes == 2 and result.cpu_ms > 0 and result.gpu_ms > 0
     assert result.caveat is None
-    assert glinfer.verify(dense(f32(32, 64)), seconds=0, tolerance=1e-6, precision="fp16").first_departure == "hidden"
+    assert glinfer.verify(dense(f32(32, 64)), seconds=0, tolerance=1e-12).first_departure == "hidden"
 
 
 def test_verify_compares_integer_weights_as_floats(glinfer):
