@@ -24,10 +24,9 @@
 namespace glinfer::cli {
 namespace {
 
-constexpr double kFp32Tolerance = 1e-3;
-constexpr double kFp16Tolerance = 2e-2;
-// One rounding that falls the other way spreads through a quantized model.
-constexpr double kQuantizedTolerance = 5e-2;
+namespace tolerances {
+#include "cli/tolerances.inc"
+}  // namespace tolerances
 
 // A tensor of the model, and the node that computes it; -1 for none.
 struct Probe {
@@ -160,9 +159,9 @@ double DefaultTolerance(const ops::Subgraph& subgraph,
                         Precision precision) {
   for (const Probe& probe : activations) {
     if (ops::IsQuantized(subgraph.tensors[probe.tensor]))
-      return kQuantizedTolerance;
+      return tolerances::QUANTIZED;
   }
-  return precision == Precision::kFp16 ? kFp16Tolerance : kFp32Tolerance;
+  return precision == Precision::kFp16 ? tolerances::FP16 : tolerances::FP32;
 }
 
 // Noise leaves a detector with nothing to find, and makes scores nearly tie.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import runpy
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,9 +15,10 @@ from testing import engines
 from testing.dequantize import dequantized
 from testing.tensors import Array
 
-FLOAT_TOLERANCE = 1e-3
-HALF_TOLERANCE = 2e-2
-QUANTIZED_TOLERANCE = 5e-2
+_TOLERANCES = runpy.run_path(str(engines.ROOT / "python/glinfer/_tolerances.py"))
+FLOAT_TOLERANCE = _TOLERANCES["FP32"]
+HALF_TOLERANCE = _TOLERANCES["FP16"]
+QUANTIZED_TOLERANCE = _TOLERANCES["QUANTIZED"]
 LENIENT_TOLERANCE = 0.25
 
 

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from glinfer import _tolerances
 from glinfer._delegate import Delegate
 from glinfer._library import Error
 
-_TOLERANCES = {"fp32": 1e-3, "fp16": 2e-2, "quantized": 5e-2}
 # The places of fields in the FlatBuffer's tables.
 _MODEL_SUBGRAPHS = 8
 _SUBGRAPH_OUTPUTS = 8
@@ -195,7 +195,8 @@ def verify(
         raise Error("no node runs on the GPU, so there is nothing to compare")
     if tolerance is None:
         quantized = pair.quantizes_activations()
-        tolerance = _TOLERANCES["quantized" if quantized else str(options.get("precision") or "fp32").lower()]
+        half = str(options.get("precision")).lower() == "fp16"
+        tolerance = _tolerances.QUANTIZED if quantized else _tolerances.FP16 if half else _tolerances.FP32
 
     distances = pair.distances()
     departures = [name for name, distance in distances if not distance <= tolerance]
