@@ -22,8 +22,8 @@
 #include "common/status_macros.h"
 #include "compiler/compile.h"
 #include "compiler/cost/cost.h"
+#include "compiler/schedule/stored_plan.h"
 #include "ops/lower.h"
-#include "runtime/stored_plan.h"
 #include "runtime/tuning/stopwatch.h"
 #include "runtime/tuning/test_bed.h"
 
@@ -138,7 +138,8 @@ absl::Status TimeSegment(const StagedGraph& staged, const TestBed& bed,
   if (watch.empty_seconds() == 0) RETURN_IF_ERROR(watch.WarmUp({}));
   for (const auto& [schedule, single] : trials) {
     ASSIGN_OR_RETURN(const double seconds, watch.TimeKernel(single, 0, 8));
-    const std::string text = Serialize({Memory::kBuffer, 0, {schedule}});
+    const std::string text =
+        compiler::Serialize({Memory::kBuffer, 0, {schedule}});
     std::cout << segment->hash << " " << seconds << " "
               << absl::StrReplaceAll(text, {{"\n", "|"}}) << "\n";
   }
@@ -168,7 +169,8 @@ absl::Status Time(double seconds, int seed, const std::string& lock_file,
         const StagedGraph staged,
         Load(models[random() % models.size()], info, precision, bytes));
     ASSIGN_OR_RETURN(const compiler::Module ends, CompilePlan(staged, {}));
-    ASSIGN_OR_RETURN(const TestBed bed, TestBed::OnGpu(*device, ends));
+    ASSIGN_OR_RETURN(const TestBed bed,
+                     TestBed::Create(*device, ends, TestBed::kResident));
     const double leave = std::min(end, Now() + kSecondsOfAVisit);
     for (size_t i = 0; i < staged.stages.size() && Now() < leave; ++i) {
       RETURN_IF_ERROR(TimeSegment(staged, bed, watch, lock, random));
@@ -180,7 +182,7 @@ absl::Status Time(double seconds, int seed, const std::string& lock_file,
 absl::Status Count(const std::vector<std::string>& models) {
   DeviceInfo info;
   info.max_block_bytes = INT32_MAX;
-  std::multimap<std::string, std::pair<double, StoredPlan>> timings;
+  std::multimap<std::string, std::pair<double, compiler::StoredPlan>> timings;
   std::string rest;
   for (std::string word; std::cin >> word;) {
     double seconds = 0;
@@ -188,7 +190,7 @@ absl::Status Count(const std::vector<std::string>& models) {
       for (int* trait : Traits(info)) std::cin >> *trait;
     } else if (std::cin >> seconds && std::getline(std::cin, rest)) {
       const auto stored =
-          ParseStoredPlan(absl::StrReplaceAll(rest, {{"|", "\n"}}));
+          compiler::ParseStoredPlan(absl::StrReplaceAll(rest, {{"|", "\n"}}));
       if (stored) timings.insert({word, {seconds, *stored}});
     }
   }

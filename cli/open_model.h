@@ -9,6 +9,7 @@
 #include "absl/time/clock.h"
 #include "cli/commands.h"
 #include "cli/decoders/evidence.h"
+#include "ops/model_file.h"
 #include "runtime/model.h"
 
 namespace glinfer::cli {

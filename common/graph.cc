@@ -64,6 +64,29 @@ uint64_t HashOf(const Node& node) {
   return node.fill ? MixHash(hash, absl::bit_cast<uint64_t>(*node.fill)) : hash;
 }
 
+uint64_t HashOf(const Graph& graph) {
+  std::vector<NodeId> ends = graph.inputs;
+  ends.insert(ends.end(), graph.outputs.begin(), graph.outputs.end());
+  for (const Graph::Check& check : graph.checks) ends.push_back(check.failed);
+  std::vector<bool> is_needed(graph.size());
+  for (const NodeId id : ends) is_needed[id] = true;
+  for (NodeId id = graph.size(); id-- > 0;) {
+    if (!is_needed[id]) continue;
+    for (const NodeId x : graph[id].operands) is_needed[x] = true;
+  }
+
+  uint64_t hash = 0;
+  std::vector<int> numbers(graph.size());  // Among the needed nodes.
+  for (NodeId id = 0, count = 0; id < graph.size(); ++id) {
+    if (!is_needed[id]) continue;
+    numbers[id] = count++;
+    hash = MixHash(hash, HashOf(graph[id]));
+    for (const NodeId x : graph[id].operands) hash = MixHash(hash, numbers[x]);
+  }
+  for (const NodeId id : ends) hash = MixHash(hash, numbers[id]);
+  return hash;
+}
+
 std::string ToString(const Graph& graph, NodeId id) {
   static constexpr const char* kNames[] = {"input",  "constant", "fill",
                                            "iota",   "",         "view",

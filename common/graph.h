@@ -116,6 +116,8 @@ bool IsReshape(const Graph& graph, const Node& node);
 
 // Covers what a node computes from its operands, but not a constant's data.
 uint64_t HashOf(const Node& node);
+// Likewise for the nodes that the graph's results need, in their order.
+uint64_t HashOf(const Graph& graph);
 
 // One line, such as "%7 = add(%3, %6) float32[1, 8]".
 std::string ToString(const Graph& graph, NodeId id);

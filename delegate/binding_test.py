@@ -118,6 +118,25 @@ def test_bad_bindings_say_why_and_change_nothing(gl):
         np.testing.assert_array_equal(gpu([x])[0], -x)
 
 
+@pytest.mark.parametrize("partitions", [1, 2])
+def test_an_output_may_not_overlap_an_input(gl, partitions):
+    net = Net()
+    y = net.op("NEG", [f32(*SHAPE, name="x")], f32(name="y"))
+    if partitions == 2:
+        y = net.op("CAST", [net.op("CAST", [y], Tensor("FLOAT64"))], f32())
+    model = net.build(net.op("ABS", [y], f32(name="z")))
+    delegate = engines.Delegate(context="current", small_partitions=1)
+    gpu, [x] = engines.Delegated(model, delegate), net.sample_inputs()
+    gpu([x])
+    assert gpu.partitions == partitions
+    buffer = upload(gl, BUFFER, x)
+    bind(delegate, b"x", BUFFER, buffer)
+    bind(delegate, b"z", BUFFER, buffer)
+    with pytest.raises(RuntimeError, match=r'"x"\) and output . \("z"\) overlap'):
+        gpu([x])
+    np.testing.assert_array_equal(download(gl, BUFFER, buffer), x)
+
+
 def test_a_tensor_that_the_cpu_reads_cannot_be_bound(gl):
     net = Net()
     y = net.op("NEG", [f32(*SHAPE)], f32(name="y"))

@@ -10,6 +10,7 @@
 #include "delegate/c_support.h"
 #include "delegate/delegate.h"
 #include "delegate/guard.h"
+#include "ops/model_file.h"
 #include "runtime/device.h"
 #include "runtime/executable.h"
 #include "runtime/tuning/peaks.h"

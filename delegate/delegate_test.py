@@ -12,6 +12,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from testing import engines
+from testing.heap import heap_bytes
 from testing.mixed import agree, heavy, on_cpu
 from testing.net import Net
 from testing.tensors import Tensor, boolean, const, f16, f32, i8, i32, i64
@@ -235,16 +236,6 @@ def test_interpreters_made_on_one_thread_run_at_once_on_others(shared):
     for thread in threads:
         thread.join()
     assert len(done) == 3
-
-
-def heap_bytes():
-    class Usage(ctypes.Structure):
-        _fields_ = [("counts", ctypes.c_size_t * 10)]
-
-    mallinfo = ctypes.CDLL(None).mallinfo2
-    mallinfo.restype = Usage
-    counts = mallinfo().counts
-    return counts[4] + counts[7]  # In mappings of their own, and in the arenas.
 
 
 @pytest.mark.parametrize("shared", [False, True])

@@ -14,45 +14,11 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "ops/options.h"
+#include "ops/tensor_type.h"
 
 namespace glinfer::ops {
 
 using Bytes = absl::Span<const uint8_t>;
-
-// Numbered as in the file format.
-enum class TensorType : uint8_t {
-  kFloat32,
-  kFloat16,
-  kInt32,
-  kUint8,
-  kInt64,
-  kString,
-  kBool,
-  kInt16,
-  kComplex64,
-  kInt8,
-  kFloat64,
-  kComplex128,
-  kUint64,
-  kResource,
-  kVariant,
-  kUint32,
-  kUint16,
-  kInt4,
-  kBfloat16,
-  kInt2,
-  kUint4,
-  kUnknown,
-};
-
-// Translates the number of a TfLiteType, which the C API orders differently.
-TensorType TypeFromHost(int host_type);
-
-// "float32", "int8", ...
-absl::string_view TypeName(TensorType type);
-
-// The bits of one element; 0 for types that have no fixed size.
-int TypeBits(TensorType type);
 
 // real = scale * (stored - zero point).
 struct Quantization {

@@ -9,8 +9,8 @@
 
 #include "common/builder.h"
 #include "compiler/compile.h"
+#include "compiler/schedule/stored_plan.h"
 #include "runtime/disk_cache.h"
-#include "runtime/stored_plan.h"
 
 namespace glinfer {
 namespace {
@@ -57,7 +57,8 @@ const compiler::StagedGraph& TheStages() {
 }
 
 void UsePlan(const std::string& text) {
-  const std::optional<StoredPlan> stored = ParseStoredPlan(text);
+  const std::optional<compiler::StoredPlan> stored =
+      compiler::ParseStoredPlan(text);
   if (!stored || !MakeKernels(TheStages(), stored->plan)) return;
   compiler::CompilePlan(TheStages(), stored->plan).IgnoreError();
 }
@@ -65,8 +66,8 @@ void UsePlan(const std::string& text) {
 // Random text is almost never a legal plan. So each pair of bytes also picks a
 // place in a legal one, and what to put there.
 std::string Edited(const std::string& edits) {
-  static const std::string legal =
-      Serialize({Memory::kBuffer, 0, compiler::GuessPlan(TheStages()).value()});
+  static const std::string legal = compiler::Serialize(
+      {Memory::kBuffer, 0, compiler::GuessPlan(TheStages()).value()});
   std::string text = legal;
   for (size_t i = 0; i + 1 < edits.size(); i += 2) {
     const size_t place = static_cast<uint8_t>(edits[i]);

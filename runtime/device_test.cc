@@ -128,8 +128,13 @@ TEST_F(DeviceTest, WeightsOfEverySizeArrive) {
     for (const int bytes : {16, 4 << 20, 5000016}) {
       std::vector<char> data(bytes);
       std::generate(data.begin(), data.end(), std::minstd_rand());
+      // Each part is there only once it has been waited for.
+      std::vector<char> late(bytes);
+      const auto await = [&](int64_t from) {
+        std::copy(data.begin() + from, data.end(), late.begin() + from);
+      };
       const auto buffer = Must(gl::GlBuffer::Create(device->context(), bytes));
-      ASSERT_OK(UploadOnce(*device, data, buffer));
+      ASSERT_OK(UploadOnce(*device, late.data(), buffer, await));
       std::vector<char> result(bytes);
       ASSERT_OK(buffer.Read(result.data(), bytes));
       EXPECT_TRUE(result == data) << bytes;

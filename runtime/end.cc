@@ -68,7 +68,8 @@ absl::StatusOr<absl::Span<char>> End::Lend() {
 absl::Status End::Hold(double value) {
   const int64_t bytes = WholeVectors(bytes_);
   std::vector<char> contents(bytes);
-  for (int64_t i = 0; i < bytes / HostBytes(tensor_.element); ++i) {
+  for (int64_t i = 0; value != 0 && i < bytes / HostBytes(tensor_.element);
+       ++i) {
     StoreElement(value, tensor_.element, i, contents.data());
   }
   ASSIGN_OR_RETURN(auto buffer, device_->pool().AcquireBuffer(bytes));

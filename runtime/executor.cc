@@ -182,7 +182,7 @@ absl::Status Executor::Compile() {
 absl::Status Executor::MakeCommands() {
   const compiler::Module& module = entry_->loaded->module;
   if (module.is_guarded && !guard_) {
-    ASSIGN_OR_RETURN(guard_, GuardFlag::Create(device_->context()));
+    ASSIGN_OR_RETURN(guard_, gl::GlCounter::CreateMapped(device_->context()));
   }
   ListEnds(module);
   ASSIGN_OR_RETURN(commands_, CommandList::Create(*device_, entry_->loaded));

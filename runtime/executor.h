@@ -10,10 +10,10 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "gl/counter.h"
 #include "runtime/command_list.h"
 #include "runtime/end.h"
 #include "runtime/executable.h"
-#include "runtime/guard_flag.h"
 #include "runtime/image/frame_feeder.h"
 #include "runtime/module_cache.h"
 
@@ -106,7 +106,8 @@ class Executor final : public Executable {
     double initial;
   };
 
-  // The guard's flag may be raised by a run that nobody has looked at yet.
+  // Whether a run that nobody has looked at may have raised the guard, and when
+  // somebody will look.
   enum class Doubt { kNone, kUntilWait, kUntilNextRun };
 
   void AddInput(const Shape& dims, absl::string_view name);
@@ -128,8 +129,8 @@ class Executor final : public Executable {
   absl::StatusOr<bool> HeedGuard();
   absl::StatusOr<bool> RepeatIfOutOfRange();
 
-  // For measuring. Outputs, and inputs that are nowhere yet, have the id 0.
-  absl::StatusOr<std::vector<gl::BufferRange>> PresentEnds();
+  // For measuring. A frame's texture that has not been given has the id 0.
+  absl::StatusOr<std::vector<gl::BufferRange>> LocateInputs();
 
   const std::shared_ptr<Device> device_;
   const ops::Part part_;
@@ -151,7 +152,7 @@ class Executor final : public Executable {
   // The last run. The lists are kept, so that a run allocates nothing.
   bool running_ = false;
   Doubt doubt_ = Doubt::kNone;
-  std::optional<GuardFlag> guard_;
+  std::optional<gl::GlCounter> guard_;   // Above zero, it is raised.
   std::vector<gl::BufferRange> places_;  // Where each of `ends_` was.
   std::vector<Channel::Input> uploads_;
   std::vector<Channel::Output> downloads_;

@@ -161,12 +161,12 @@ void Executor::AdvanceState() {
   }
 }
 
-// Gives up the fast forms if a run has raised the flag, and says if it did.
+// Gives up the fast forms if a run has raised the guard, and says if it did.
 absl::StatusOr<bool> Executor::HeedGuard() {
   if (doubt_ == Doubt::kNone) return false;
-  ASSIGN_OR_RETURN(const bool is_raised, guard_->IsRaised());
+  ASSIGN_OR_RETURN(const uint32_t raised, guard_->Read());
   doubt_ = Doubt::kNone;
-  if (!is_raised) return false;
+  if (raised == 0) return false;
   entry_ = nullptr;
   commands_.reset();
   modules_.GiveUpFastForms();

@@ -9,8 +9,8 @@
 
 #include "common/evaluate.h"
 #include "compiler/compile.h"
+#include "compiler/schedule/stored_plan.h"
 #include "gl/test_util.h"
-#include "runtime/stored_plan.h"
 #include "runtime/tuning/test_bed.h"
 #include "shaders/emit.h"
 #include "testing/sample_graphs.h"
@@ -105,9 +105,9 @@ std::vector<Kernel> CheckRandomPlan(Device& device,
                                     double tolerance,
                                     bool may_overflow = false) {
   const compiler::Plan plan = RandomPlan(staged, random);
-  SCOPED_TRACE(Serialize({staged.activations, 0, plan}));
+  SCOPED_TRACE(compiler::Serialize({staged.activations, 0, plan}));
   const compiler::Module module = Must(CompilePlan(staged, plan));
-  TestBed bed = Must(TestBed::OnHost(device, module));
+  TestBed bed = Must(TestBed::Create(device, module, TestBed::kHostToHost));
   const bool raised_guard =
       Must(bed.Run(Must(bed.Load(module)), oracle.inputs, oracle.outputs));
   const double distance = oracle.Distance();
@@ -277,7 +277,7 @@ TEST(ExecutorTest, ADamagedPlanIsRefusedOrLegal) {
   const compiler::StagedGraph program =
       Must(compiler::MakeStages(Make(Residuals), DeviceInfo(), {}));
   const std::string text =
-      Serialize({Memory::kBuffer, 0, Must(GuessPlan(program))});
+      compiler::Serialize({Memory::kBuffer, 0, Must(GuessPlan(program))});
   std::minstd_rand random;
   int legal = 0;
   for (int trial = 0; trial < 2000; ++trial) {
@@ -286,7 +286,8 @@ TEST(ExecutorTest, ADamagedPlanIsRefusedOrLegal) {
                            " ", "\n", "2147483647", "x"};
     damaged.replace(random() % text.size(), random() % 3,
                     words[random() % std::size(words)]);
-    const std::optional<StoredPlan> stored = ParseStoredPlan(damaged);
+    const std::optional<compiler::StoredPlan> stored =
+        compiler::ParseStoredPlan(damaged);
     const auto kernels =
         stored ? MakeKernels(program, stored->plan) : std::nullopt;
     if (!kernels || ++legal > 40) continue;

@@ -17,6 +17,22 @@ using Floats = std::vector<float>;
 constexpr int kInputs = 2 * 31 * 24 * 62;
 constexpr int kOutputs = 2 * 31 * 24 * 61;
 
+// Convolves the last tensor of `net`.
+void AddConvolution(ops::Subgraph& net, const Shape& filter,
+                    const Floats& weights) {
+  constexpr int kConv2d = 3;
+  const int x = static_cast<int>(net.tensors.size()) - 1;
+  net.tensors.resize(x + 3);
+  net.tensors[x + 1].dims = filter;
+  net.tensors[x + 1].data = ops::Bytes(
+      reinterpret_cast<const uint8_t*>(weights.data()), 4 * Elements(filter));
+  net.nodes.push_back({kConv2d, "", 1, {x, x + 1, -1}, {x + 2}});
+  for (const char* name :
+       {"stride_w", "stride_h", "dilation_w", "dilation_h"}) {
+    net.nodes.back().options->Set(name, {1});
+  }
+}
+
 // Runs a Winograd layer, with and without a persistent mapping.
 class GuardTest : public gl::LeakCheckedTest,
                   public testing::WithParamInterface<gl::Limits> {
@@ -117,6 +133,39 @@ TEST_P(GuardTest, ADeferredGuardIsHeededByTheNextRun) {
   ASSERT_OK(device_->context().Finish());
   ASSERT_OK(layer->Start({wild_.data()}, /*defer_guard=*/true));
   EXPECT_TRUE(Contents(output) == expected_);
+}
+
+TEST_P(GuardTest, AFrameIsKeptForTheRepeatWhileTheNextIsSet) {
+  constexpr int kSide = 48;
+  constexpr int kDepth = 64;
+  const Floats ones(kDepth * 9 * kDepth, 1);
+  ops::ModelFile file;
+  ops::Subgraph& net = file.subgraphs.emplace_back();
+  net.tensors.emplace_back().dims = {1, kSide, kSide, 3};
+  AddConvolution(net, {kDepth, 1, 1, 3}, ones);
+  AddConvolution(net, {kDepth, 3, 3, kDepth}, ones);
+  net.inputs = {0};
+  net.outputs = net.nodes.back().outputs;
+  Executor layers(device_, {}, WholeSubgraph(file, 0));
+  ImageInput image = {kSide, kSide, PixelFormat::kRgb};
+  image.scale.fill(1e36F);  // One white pixel makes the sums infinite.
+  layers.SetImageInput(0, image);
+
+  std::vector<uint8_t> pixels(kSide * kSide * 3);
+  Frame frame;
+  frame.planes[0].data = pixels.data();
+  pixels[0] = 255;
+  ASSERT_OK(layers.SetFrame(0, frame).status());
+  ASSERT_OK(layers.Start({}));
+  EXPECT_EQ(layers.Describe().form, Form::kFast);
+  pixels[0] = 0;
+  ASSERT_OK(layers.SetFrame(0, frame).status());
+  Floats sums(kSide * kSide * kDepth);
+  ASSERT_OK(layers.Wait({sums.data()}));
+  EXPECT_EQ(sums[kDepth], INFINITY);
+  EXPECT_EQ(sums[2 * kDepth], 0);  // The white pixel is outside its window.
+  ASSERT_OK(layers.Run({}, {sums.data()}));
+  EXPECT_EQ(sums[kDepth], 0);
 }
 
 TEST_P(GuardTest, TimersAndTheTunerDoNotTripIt) {

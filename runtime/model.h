@@ -19,11 +19,16 @@
 #include "common/types.h"
 #include "image/frame.h"
 #include "image/texture_output.h"
-#include "ops/model_file.h"
+#include "ops/tensor_type.h"
 #include "runtime/binding.h"
 #include "runtime/options.h"
 
 namespace glinfer {
+
+namespace ops {
+struct ModelFile;
+struct Signature;
+}  // namespace ops
 
 class Device;
 class Executable;
@@ -73,7 +78,8 @@ class Model {
   absl::StatusOr<int> InputIndex(absl::string_view name) const;
   absl::StatusOr<int> OutputIndex(absl::string_view name) const;
 
-  // The programs of the last few shapes are kept, so going back is quick.
+  // The programs of the last few shapes are kept, so going back is quick. All
+  // shapes and signatures share the weights.
   absl::Status Resize(int input, const Shape& shape);
 
   // ---- Running.
@@ -89,7 +95,9 @@ class Model {
                    absl::Span<void* const> outputs = {});
 
   // The two halves of Run. Start returns once the work is submitted. Outputs
-  // that are bound need no Wait: later commands in the context see them.
+  // that are bound need no Wait: later commands in the context see them. With
+  // fp16 or Winograd layers, Start waits for a run that uses GL objects or
+  // variables, in case it must be repeated; but see Options::defer_guard.
   absl::Status Start(absl::Span<const void* const> inputs = {});
   absl::Status Wait(absl::Span<void* const> outputs = {});
 
@@ -101,6 +109,7 @@ class Model {
 
   // A binding holds for all later runs, and replaces an image or a mask. Its
   // size is checked at once if the model is compiled, and otherwise when it is.
+  // A run fails if an output's memory overlaps that of another binding.
   absl::Status BindInput(int input, const Binding& binding);
   absl::Status BindOutput(int output, const Binding& binding);
 
@@ -122,13 +131,15 @@ class Model {
   // ---- What lies beneath.
 
   const std::shared_ptr<Device>& device() const;
-  const ops::ModelFile& file() const;
-  absl::Span<const uint8_t> file_bytes() const;
-  int subgraph() const;  // The signature's, in file().
 
   // Compiles, and gives the result to describe, profile or tune. It lasts as
   // long as lent memory does.
   absl::StatusOr<Executable*> executable();
+
+  // For the library's own tools: the file, and the signature's subgraph in it.
+  const ops::ModelFile& file() const;
+  absl::Span<const uint8_t> file_bytes() const;
+  int subgraph() const;
 
  private:
   struct Source;

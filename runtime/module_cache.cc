@@ -4,13 +4,18 @@
 #include <optional>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "compiler/compile.h"
-#include "runtime/stored_plan.h"
+#include "compiler/schedule/stored_plan.h"
 #include "runtime/tuning/tuner.h"
 
 namespace glinfer {
 namespace {
+
+constexpr char kCompilerHash[] =
+#include "runtime/compiler_hash.inc"
+    ;
 
 // For a plan of few stages, searching again costs less than a file does.
 bool IsWorthStoring(const compiler::Plan& plan) {
@@ -20,6 +25,21 @@ bool IsWorthStoring(const compiler::Plan& plan) {
 }
 
 }  // namespace
+
+std::string PlanKey(const Graph& graph, const CompileOptions& options) {
+  std::string key = absl::StrCat(
+      "plan ", kCompilerHash, " ", HashOf(graph), " ",
+      static_cast<int>(options.precision), " ",
+      options.fast_forms ? "fast " : "plain ",
+      options.activations ? static_cast<int>(*options.activations) : -1);
+  for (const auto* ends : {&options.inputs, &options.outputs}) {
+    for (const auto& [memory, width, normalized, channels] : *ends) {
+      absl::StrAppend(&key, " ", static_cast<int>(memory), ",", width,
+                      normalized ? "n" : ",", channels);
+    }
+  }
+  return key;
+}
 
 absl::StatusOr<ModuleCache::Entry*> ModuleCache::Find(const Variant& variant) {
   const auto known = absl::c_find_if(entries_, [&](const Entry& entry) {
@@ -42,8 +62,9 @@ absl::Status ModuleCache::Compile(Entry& entry) {
     Graph& graph = entry.lowered.graph;
     CompileOptions options = entry.lowered.options;
     const std::string key = PlanKey(graph, options);
-    const std::optional<StoredPlan> stored =
-        ParseStoredPlan(device_.resources().disk.Get(key).value_or(""));
+    const std::optional<compiler::StoredPlan> stored =
+        compiler::ParseStoredPlan(
+            device_.resources().disk.Get(key).value_or(""));
     if (stored && !options.activations) {
       options.activations = stored->activations;
     }
@@ -66,13 +87,13 @@ absl::Status ModuleCache::Compile(Entry& entry) {
 }
 
 absl::StatusOr<TuneResult> ModuleCache::Tune(
-    Entry& entry, absl::Span<const gl::BufferRange> ends, double seconds,
+    Entry& entry, absl::Span<const gl::BufferRange> inputs, double seconds,
     const std::function<void(double)>& progress) {
   ASSIGN_OR_RETURN(const LoweredVariant lowered,
                    lower_(entry.variant, options_));
   ASSIGN_OR_RETURN(Tuned tuned,
                    TuneModule({device_, lowered.graph, lowered.options,
-                               entry.loaded, ends, seconds, progress}));
+                               entry.loaded, inputs, seconds, progress}));
   entry.loaded = tuned.loaded;
   entry.tuned_seconds = std::max(entry.tuned_seconds, seconds);
   tuned.result.is_stored =
@@ -90,7 +111,8 @@ void ModuleCache::GiveUpFastForms() {
 bool ModuleCache::StorePlan(const std::string& key, const Entry& entry) {
   const compiler::Module& module = entry.loaded->module;
   return device_.resources().disk.Put(
-      key, Serialize({module.activations, entry.tuned_seconds, module.plan}));
+      key, compiler::Serialize(
+               {module.activations, entry.tuned_seconds, module.plan}));
 }
 
 }  // namespace glinfer

@@ -15,6 +15,10 @@
 
 namespace glinfer {
 
+// A plan's key on the disk. It is equal for graphs that differ only in the
+// values of their weights, in builds whose compilers have the same sources.
+std::string PlanKey(const Graph& graph, const CompileOptions& options);
+
 class ModuleCache {
  public:
   static constexpr size_t kCapacity = 8;
@@ -43,7 +47,7 @@ class ModuleCache {
 
   // Replaces the entry's module by the tuner's, and stores its plan.
   absl::StatusOr<TuneResult> Tune(Entry& entry,
-                                  absl::Span<const gl::BufferRange> ends,
+                                  absl::Span<const gl::BufferRange> inputs,
                                   double seconds,
                                   const std::function<void(double)>& progress);
 

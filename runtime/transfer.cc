@@ -167,21 +167,26 @@ absl::Status Channel::Download(Device& device,
 
 // Given a whole large buffer, a driver first copies it to fresh host memory,
 // which is several times slower than reusing one small mapping.
-absl::Status UploadOnce(Device& device, absl::Span<const char> data,
-                        const gl::GlBuffer& target) {
+absl::Status UploadOnce(Device& device, const char* data,
+                        const gl::GlBuffer& target,
+                        absl::FunctionRef<void(int64_t)> await) {
   constexpr int64_t kStagingBytes = 2 << 20;
-  const auto bytes = static_cast<int64_t>(data.size());
+  const int64_t bytes = target.bytes();
   gl::Context& context = device.context();
-  if (bytes <= kStagingBytes || !context.capabilities().persistent_mapping)
-    return target.Write(data.data(), bytes);
+  if (bytes <= kStagingBytes || !context.capabilities().persistent_mapping) {
+    await(0);
+    return target.Write(data, bytes);
+  }
   return context.Run([&]() -> absl::Status {
     ASSIGN_OR_RETURN(const gl::GlBuffer staging,
                      gl::GlBuffer::CreateMapped(context, kStagingBytes,
                                                 gl::HostAccess::kWrite));
-    for (int64_t done = 0; done < bytes; done += kStagingBytes) {
-      const int64_t size = std::min(kStagingBytes, bytes - done);
-      device.resources().copier.Copy(staging.mapping(), &data[done], size);
-      RETURN_IF_ERROR(staging.CopyTo(target, size, 0, done));
+    for (int64_t end = bytes; end > 0; end -= kStagingBytes) {
+      const int64_t size = std::min(kStagingBytes, end);
+      const int64_t start = end - size;
+      await(start);
+      device.resources().copier.Copy(staging.mapping(), data + start, size);
+      RETURN_IF_ERROR(staging.CopyTo(target, size, 0, start));
       RETURN_IF_ERROR(context.Finish());
     }
     return absl::OkStatus();

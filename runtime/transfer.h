@@ -70,10 +70,12 @@ class Channel {
 // `bytes`, rounded up to at least one vec4.
 int64_t WholeVectors(int64_t bytes);
 
-// Fills the start of `target` with data that crosses only once, such as
-// weights.
-absl::Status UploadOnce(Device& device, absl::Span<const char> data,
-                        const gl::GlBuffer& target);
+// Fills `target` with data that crosses only once, such as weights. It goes
+// from the end to the start, and reads from an offset only after
+// `await(offset)`, so that other threads can still be writing the rest.
+absl::Status UploadOnce(Device& device, const char* data,
+                        const gl::GlBuffer& target,
+                        absl::FunctionRef<void(int64_t)> await);
 
 }  // namespace glinfer
 

@@ -1,13 +1,11 @@
 #include "runtime/weight_store.h"
 
-#include <algorithm>
-
 #include "absl/algorithm/container.h"
 
 namespace glinfer {
 
-std::optional<WeightStore::Place> WeightStore::Find(
-    absl::Span<const KeyAndOffset> slot, int alignment) const {
+WeightStore::Place WeightStore::Find(absl::Span<const KeyAndOffset> slot,
+                                     int alignment) const {
   const std::lock_guard lock(mutex_);
   const Key& first = slot.front().first;
   for (const Entry& entry : entries_) {
@@ -19,21 +17,17 @@ std::optional<WeightStore::Place> WeightStore::Find(
       };
       if (start % alignment != 0 || !absl::c_all_of(slot, is_there)) continue;
       if (auto buffer = entry.buffer.lock()) {
-        return Place{std::move(buffer), start};
+        return {std::move(buffer), start};
       }
     }
   }
-  return std::nullopt;
+  return {};
 }
 
 void WeightStore::Add(const std::shared_ptr<const gl::GlBuffer>& buffer,
                       std::set<KeyAndOffset> contents) {
   const std::lock_guard lock(mutex_);
-  const auto is_gone = [](const Entry& entry) {
-    return entry.buffer.expired();
-  };
-  entries_.erase(std::remove_if(entries_.begin(), entries_.end(), is_gone),
-                 entries_.end());
+  entries_.remove_if([](const Entry& old) { return old.buffer.expired(); });
   entries_.push_back({buffer, std::move(contents)});
 }
 

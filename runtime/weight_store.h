@@ -4,12 +4,11 @@
 #define GLINFER_RUNTIME_WEIGHT_STORE_H_
 
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <set>
 #include <utility>
-#include <vector>
 
 #include "absl/types/span.h"
 #include "gl/buffer.h"
@@ -32,9 +31,9 @@ class WeightStore {
   };
 
   // A shader reads the weights of a slot at fixed offsets from the first. This
-  // finds a place where they all lie so, at a multiple of `alignment`.
-  std::optional<Place> Find(absl::Span<const KeyAndOffset> slot,
-                            int alignment) const;
+  // finds a place where they all lie so, at a multiple of `alignment`. Its
+  // buffer is null if there is none.
+  Place Find(absl::Span<const KeyAndOffset> slot, int alignment) const;
 
   void Add(const std::shared_ptr<const gl::GlBuffer>& buffer,
            std::set<KeyAndOffset> contents);
@@ -46,7 +45,7 @@ class WeightStore {
   };
 
   mutable std::mutex mutex_;
-  std::vector<Entry> entries_;
+  std::list<Entry> entries_;
 };
 
 }  // namespace glinfer

@@ -90,6 +90,7 @@ def c_api() -> ctypes.CDLL:
     library.glinfer_model_device_name.restype = ctypes.c_char_p
     library.glinfer_model_input_memory.restype = ctypes.c_void_p
     library.glinfer_model_from_bytes.restype = ctypes.c_void_p
+    library.glinfer_model_signature.restype = ctypes.c_void_p
     return library
 
 
@@ -134,7 +135,9 @@ class Standalone:
     def __init__(self, model: bytes, options: Mapping[str, Any] | None = None) -> None:
         words = [f"{key}={value}".encode() for key, value in {**OPTIONS, **(options or {})}.items()]
         array = (ctypes.c_char_p * (len(words) + 1))(*words)
-        handle = c_api().glinfer_model_from_bytes(model, ctypes.c_size_t(len(model)), array)
+        self._own(c_api().glinfer_model_from_bytes(model, ctypes.c_size_t(len(model)), array))
+
+    def _own(self, handle: int | None) -> None:
         self.pointer = ctypes.c_void_p(checked(handle))
         weakref.finalize(self, c_api().glinfer_model_destroy, self.pointer)
 
@@ -151,6 +154,12 @@ class Standalone:
         inputs = [np.asarray(array, order="C") for array in inputs]
         checked(api.glinfer_model_run(self.pointer, addresses(inputs), addresses(outputs)))
         return outputs
+
+    def signature(self, key: str) -> Standalone:
+        """Returns another signature of the same file, on the same device."""
+        other = Standalone.__new__(Standalone)
+        other._own(c_api().glinfer_model_signature(self.pointer, key.encode()))
+        return other
 
     def resident_seconds(self, runs: int) -> float:
         """Returns the time of each of `runs` queued runs whose ends stay on the GPU."""

@@ -25,10 +25,10 @@ Summary Executor::Describe() const {
   return summary;
 }
 
-absl::StatusOr<std::vector<gl::BufferRange>> Executor::PresentEnds() {
+absl::StatusOr<std::vector<gl::BufferRange>> Executor::LocateInputs() {
   RETURN_IF_ERROR(Compile());
   const compiler::Module& module = commands_->module();
-  std::vector<gl::BufferRange> places(ends_.size());
+  std::vector<gl::BufferRange> places(module.inputs);
   for (int i = 0; i < module.inputs; ++i) {
     const bool is_texture = module.tensors[i].storage.memory != Memory::kBuffer;
     if (is_texture && ends_[i]->is_on_host()) continue;
@@ -38,16 +38,18 @@ absl::StatusOr<std::vector<gl::BufferRange>> Executor::PresentEnds() {
 }
 
 absl::StatusOr<double> Executor::TimeResident(int runs) {
-  ASSIGN_OR_RETURN(const auto ends, PresentEnds());
+  ASSIGN_OR_RETURN(const auto inputs, LocateInputs());
   ASSIGN_OR_RETURN(const TestBed bed,
-                   TestBed::OnGpu(*device_, commands_->module(), ends));
+                   TestBed::Create(*device_, commands_->module(),
+                                   TestBed::kResident, inputs));
   return TimeQueued(*device_, bed.Attach(*commands_).dispatches(), runs);
 }
 
 absl::StatusOr<std::vector<double>> Executor::Profile(int runs) {
-  ASSIGN_OR_RETURN(const auto ends, PresentEnds());
+  ASSIGN_OR_RETURN(const auto inputs, LocateInputs());
   ASSIGN_OR_RETURN(const TestBed bed,
-                   TestBed::OnGpu(*device_, commands_->module(), ends));
+                   TestBed::Create(*device_, commands_->module(),
+                                   TestBed::kResident, inputs));
   const CommandList commands = bed.Attach(*commands_);
   ASSIGN_OR_RETURN(Stopwatch watch, Stopwatch::Create(*device_));
   RETURN_IF_ERROR(watch.WarmUp(commands.dispatches()));
@@ -60,9 +62,9 @@ absl::StatusOr<std::vector<double>> Executor::Profile(int runs) {
 
 absl::StatusOr<TuneResult> Executor::Tune(
     double seconds, const std::function<void(double)>& progress) {
-  ASSIGN_OR_RETURN(const auto ends, PresentEnds());
+  ASSIGN_OR_RETURN(const auto inputs, LocateInputs());
   ASSIGN_OR_RETURN(const TuneResult result,
-                   modules_.Tune(*entry_, ends, seconds, progress));
+                   modules_.Tune(*entry_, inputs, seconds, progress));
   RETURN_IF_ERROR(MakeCommands());
   return result;
 }

@@ -17,8 +17,8 @@ struct TuneJob {
   Device& device;
   const Graph& graph;
   const CompileOptions& options;
-  SharedModule start;                      // Compiled from the two above.
-  absl::Span<const gl::BufferRange> ends;  // As TestBed::OnHost takes them.
+  SharedModule start;                        // Compiled from the two above.
+  absl::Span<const gl::BufferRange> inputs;  // As TestBed::Create takes them.
   double seconds;
   std::function<void(double)> progress;  // May be null.
 };

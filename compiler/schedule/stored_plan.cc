@@ -1,4 +1,4 @@
-#include "runtime/stored_plan.h"
+#include "compiler/schedule/stored_plan.h"
 
 #include <algorithm>
 #include <vector>
@@ -12,12 +12,8 @@
 // Semicolons part a line's lists: [stages, copies, threads], the tile, and each
 // step's block, split and unroll.
 
-namespace glinfer {
+namespace glinfer::compiler {
 namespace {
-
-constexpr char kCompilerHash[] =
-#include "runtime/compiler_hash.inc"
-    ;
 
 std::optional<std::vector<Shape>> ParseLists(absl::string_view line) {
   std::vector<Shape> lists;
@@ -32,52 +28,13 @@ std::optional<std::vector<Shape>> ParseLists(absl::string_view line) {
   return lists;
 }
 
-// Covers the nodes that the graph's results need, in their order.
-uint64_t HashOf(const Graph& graph) {
-  std::vector<NodeId> ends = graph.inputs;
-  ends.insert(ends.end(), graph.outputs.begin(), graph.outputs.end());
-  for (const Graph::Check& check : graph.checks) ends.push_back(check.failed);
-  std::vector<bool> is_needed(graph.size());
-  for (const NodeId id : ends) is_needed[id] = true;
-  for (NodeId id = graph.size(); id-- > 0;) {
-    if (!is_needed[id]) continue;
-    for (const NodeId x : graph[id].operands) is_needed[x] = true;
-  }
-
-  uint64_t hash = 0;
-  std::vector<int> numbers(graph.size());  // Among the needed nodes.
-  for (NodeId id = 0, count = 0; id < graph.size(); ++id) {
-    if (!is_needed[id]) continue;
-    numbers[id] = count++;
-    hash = MixHash(hash, HashOf(graph[id]));
-    for (const NodeId x : graph[id].operands) hash = MixHash(hash, numbers[x]);
-  }
-  for (const NodeId id : ends) hash = MixHash(hash, numbers[id]);
-  return hash;
-}
-
 }  // namespace
-
-std::string PlanKey(const Graph& graph, const CompileOptions& options) {
-  std::string key = absl::StrCat(
-      "plan ", kCompilerHash, " ", HashOf(graph), " ",
-      static_cast<int>(options.precision), " ",
-      options.fast_forms ? "fast " : "plain ",
-      options.activations ? static_cast<int>(*options.activations) : -1);
-  for (const auto* ends : {&options.inputs, &options.outputs}) {
-    for (const auto& [memory, width, normalized, channels] : *ends) {
-      absl::StrAppend(&key, " ", static_cast<int>(memory), ",", width,
-                      normalized ? "n" : ",", channels);
-    }
-  }
-  return key;
-}
 
 std::string Serialize(const StoredPlan& stored) {
   std::string text = absl::StrCat(
       stored.activations == Memory::kTexture ? 1 : 0, " ",
       static_cast<int>(std::min(stored.tuned_seconds * 1e3 + 0.5, 1e9)));
-  for (const compiler::Schedule& schedule : stored.plan) {
+  for (const Schedule& schedule : stored.plan) {
     absl::StrAppend(&text, "\n", schedule.stages, " ", schedule.copies ? 1 : 0,
                     " ", schedule.threads, ";",
                     absl::StrJoin(schedule.tile, " "));
@@ -113,4 +70,4 @@ std::optional<StoredPlan> ParseStoredPlan(absl::string_view text) {
   return stored;
 }
 
-}  // namespace glinfer
+}  // namespace glinfer::compiler
