@@ -164,7 +164,7 @@ void StoreTexel(Code& code, const Array& array, const Index& texel,
     return;
   }
   const int bits = DeviceBits(array.element);
-  if (array.type == DType::kFloat16) {
+  if (array.type == DType::kFloat16 && array.element == array.type) {
     code.Line(Entry(code, array, texel), " = ",
               code.Import(absl::StrCat("pack_halves(", value, ")")), ";");
     return;
