@@ -205,6 +205,13 @@ def test_image_is_right_for_its_range(show, value, flags, pixel):
     assert (show(giving(np.full((1, 8, 8, 3), value)), *flags)["picture"] == pixel).all()
 
 
+def test_metadata_takes_an_image_to_pixels(show):
+    model = with_metadata(giving(np.full((1, 8, 8, 3), 0.5)), [-2], [0.025], "a")
+    assert (show(model)["picture"] == 100).all()
+    model = with_metadata(giving(np.full((1, 8, 8, 3), 200)), [0], [1 / 255], "a")
+    assert (show(model)["picture"] == 200).all()  # Past what the metadata says.
+
+
 def test_image_from_tanh_runs_from_minus_one(show):
     net = Net()
     model = net.build(net.op("TANH", [constant(net, np.full((1, 8, 8, 3), np.arctanh(0.6)))]))

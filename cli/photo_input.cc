@@ -67,8 +67,7 @@ absl::StatusOr<Normalization> ChooseNormalization(const Arguments& arguments,
   // An 8-bit input takes the pixels as they are, across its whole range.
   const TensorInfo& tensor = model.inputs()[input];
   const Normalization usual = UsualRange(arguments, facts, model, input);
-  float black = (0 - usual.mean[0]) / usual.std[0],
-        white = black + 255 / usual.std[0];
+  float black = usual.black(), white = usual.white();
   if (tensor.type == TensorType::kUint8 || tensor.type == TensorType::kInt8) {
     const float step = tensor.scale != 0 ? tensor.scale : 1;
     black = step *

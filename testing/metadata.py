@@ -18,7 +18,7 @@ _AUDIO = 4
 
 
 def metadata_buffer(mean: Sequence[float], std: Sequence[float], label_file: str, sample_rate: int = 0) -> bytes:
-    """Returns a TFLITE_METADATA buffer for a model with one input and one output."""
+    """Returns a TFLITE_METADATA buffer for a model with one input and one output, which share `mean` and `std`."""
     builder = flatbuffers.Builder()
 
     def table(offsets: dict[int, int], numbers: dict[int, int] | None = None) -> int:
@@ -39,7 +39,12 @@ def metadata_buffer(mean: Sequence[float], std: Sequence[float], label_file: str
     builder.PrependUint32Slot(0, sample_rate, 0)
     content = table({1: builder.EndObject()}, {0: _AUDIO})
     image = table({3: content} if sample_rate else {4: list_of(table({1: options}, {0: _NORMALIZATION}))})
-    scores = table({6: list_of(table({0: builder.CreateString(label_file)}, {2: _AXIS_LABELS}))})
+    scores = table(
+        {
+            4: list_of(table({1: options}, {0: _NORMALIZATION})),
+            6: list_of(table({0: builder.CreateString(label_file)}, {2: _AXIS_LABELS})),
+        }
+    )
     builder.Finish(table({3: list_of(table({2: list_of(image), 3: list_of(scores)}))}), file_identifier=b"M001")
     return bytes(builder.Output())
 

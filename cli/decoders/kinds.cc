@@ -17,7 +17,7 @@ const std::vector<Kind>& AllKinds() {
   static const auto& all = *[] {
     auto* kinds = new std::vector<Kind>;
     for (const auto family :
-         {BoxKinds, YoloKinds, PointKinds, PlaneKinds, ClassKinds}) {
+         {BoxKinds, YoloKinds, PointKinds, MaskKinds, ImageKinds, ClassKinds}) {
       for (const Kind& kind : family()) kinds->push_back(kind);
     }
     return kinds;

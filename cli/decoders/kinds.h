@@ -45,7 +45,8 @@ struct Kind {
 std::vector<Kind> BoxKinds();
 std::vector<Kind> YoloKinds();
 std::vector<Kind> PointKinds();
-std::vector<Kind> PlaneKinds();
+std::vector<Kind> MaskKinds();
+std::vector<Kind> ImageKinds();
 std::vector<Kind> ClassKinds();
 
 // Those of all kinds, and "none".

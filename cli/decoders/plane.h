@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "cli/decoders/evidence.h"
+#include "cli/decoders/kinds.h"
 
 namespace glinfer::cli {
 
@@ -35,6 +35,17 @@ struct Plane {
   int height, width, channels;
   bool planar;
 };
+
+// Whether an output that is a plane has the proportions of the model's input. A
+// list of anchors or tokens also has two axes, but far from those.
+bool LooksLikeImage(const Evidence& evidence, int output);
+
+// Gives `match` for an image of `channels`, and less for any other output.
+Match IfImage(const Evidence& evidence, int output, int channels, Match match);
+
+// A picture of some cells of a plane with one channel or three.
+Photo Render(const Plane& plane, const Cells& cells,
+             const Normalization& range);
 
 }  // namespace glinfer::cli
 

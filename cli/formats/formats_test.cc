@@ -24,7 +24,7 @@ TEST(Labels, ReadsFilesAsPeopleSaveThem) {
   for (const char* text :
        {"cat\ntête de loup", "cat\r\ntête de loup\r\n\r\n \r\n",
         "\uFEFFcat\ntête de loup\n", "cat \rtête de loup\r",
-        "0 cat\n1  tête de loup", "1: tête de loup\n0: cat",
+        "0\u00A0cat\n1  tête de loup", "1: tête de loup\n0: cat",
         "1,cat,\n2,\"tête de loup\",", "background\ncat\ntête de loup",
         "???\ncat\ntête de loup", "\"cat\"\n\"tête de loup\"",
         "\"0\",\"cat\"\n\"1\",\"tête de loup\"", "label\ncat\ntête de loup",

@@ -162,9 +162,9 @@ absl::StatusOr<Labels> Labels::Parse(absl::string_view text) {
     return absl::InvalidArgumentError("not UTF-8 text; save it as UTF-8");
   }
   absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
-  const Entries entries =
-      ReadEntries(absl::StrReplaceAll(absl::StripTrailingAsciiWhitespace(text),
-                                      {{"\r\n", "\n"}, {"\r", "\n"}}));
+  const Entries entries = ReadEntries(
+      absl::StrReplaceAll(absl::StripTrailingAsciiWhitespace(text),
+                          {{"\r\n", "\n"}, {"\r", "\n"}, {"\u00A0", " "}}));
 
   Names by_line, by_index, whole_by_index;
   std::set<std::string> distinct;

@@ -55,6 +55,16 @@ TensorNotes ReadTensor(const schema::TensorNotes& tensor) {
   return notes;
 }
 
+// The metadata's formula takes an output to pixels, and not from them.
+Normalization Inverse(const Normalization& given) {
+  Normalization inverse;
+  for (size_t c = 0; c < std::max(given.mean.size(), given.std.size()); ++c) {
+    inverse.std.push_back(1 / given.std[c % given.std.size()]);
+    inverse.mean.push_back(-given.mean[c % given.mean.size()] * inverse.std[c]);
+  }
+  return inverse;
+}
+
 const TensorNotes& At(const std::vector<TensorNotes>& list, size_t position) {
   static const TensorNotes& none = *new TensorNotes;
   return position < list.size() ? list[position] : none;
@@ -96,9 +106,10 @@ absl::StatusOr<Metadata> ReadMetadata(absl::Span<const uint8_t> notes,
     metadata.inputs.push_back(ReadTensor(*input));
   }
   for (const schema::TensorNotes* output : List(subgraphs[0]->outputs())) {
-    metadata.outputs.push_back(ReadTensor(*output));
-    ASSIGN_OR_RETURN(metadata.outputs.back().labels,
-                     ReadLabels(*output, *packed));
+    TensorNotes& tensor = metadata.outputs.emplace_back(ReadTensor(*output));
+    if (tensor.normalization)
+      tensor.normalization = Inverse(*tensor.normalization);
+    ASSIGN_OR_RETURN(tensor.labels, ReadLabels(*output, *packed));
   }
   return metadata;
 }

@@ -23,6 +23,13 @@ struct Normalization {
     return {{-black * std}, {std}};
   }
 
+  float ToPixel(float value, int channel) const {
+    return value * std[channel % std.size()] + mean[channel % mean.size()];
+  }
+  // The values of black and white, in the first channel.
+  float black() const { return (0 - mean[0]) / std[0]; }
+  float white() const { return (255 - mean[0]) / std[0]; }
+
   std::vector<float> mean;
   std::vector<float> std;
 };
