@@ -173,7 +173,11 @@ Tensor LayOutConstant(const Graph& graph, const Read& read, int rank,
 }
 
 void PackConstant(const Tensor& tensor, const Node& constant, char* target) {
-  std::memset(target, 0, tensor.bytes());
+  // Padding stays zero, and four-bit values are merged into their bytes.
+  if (tensor.size != Elements(constant.shape) ||
+      constant.type == DType::kInt4) {
+    std::memset(target, 0, tensor.bytes());
+  }
   Pack(tensor, constant, target);
 }
 
