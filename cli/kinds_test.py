@@ -237,4 +237,5 @@ def test_unknown_output_names_the_flag_that_decides(cli, show):
     assert "cannot tell what the outputs mean; name their kind with --kind" in show(model)["said"]
     assert found(show(model, "--kind=yolo")) == [("class 0", 0.9, PIXELS)]
     assert "needs [1, 1, 17, 3]" in cli.error("run", "m.tflite", "x.png", "--kind=movenet")
+    assert "cannot tell" in show(giving(rows(10, [0.4, 0.2, 0.1, 0.1, 0.2, 0])))["said"]
     assert show(giving([[1, 2]]), "--kind=none")["classes"] == []

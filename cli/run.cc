@@ -129,7 +129,10 @@ absl::Status Infer(const Job& job, const Photos& photos,
     run.outputs[i].resize(tensors[i].bytes);
 
   const absl::Time start = absl::Now();
-  if (!job.arrays.empty()) run.scene = SceneOf(model, 0).value_or(Scene());
+  // An array of three axes is more likely a sequence than an image.
+  if (!job.arrays.empty() && model.inputs()[0].shape.size() == 4) {
+    run.scene = SceneOf(model, 0).value_or(Scene());
+  }
   for (auto to = inputs.rbegin(); to != inputs.rend(); ++to) {
     ASSIGN_OR_RETURN(run.scene, Upload(photos.at(to->input), *to, model));
   }

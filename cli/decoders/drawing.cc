@@ -66,6 +66,7 @@ Stripe Stretch(const Overlay& overlay, int row,
   for (size_t x = 0; x < columns.size(); ++x) {
     const auto& [cells, weight] = columns[x];
     const Overlay::Tint &a = tints[cells[0]], &b = tints[cells[1]];
+    if (std::max(a.opacity, b.opacity) < 1 / 255.f) continue;
     const float of_a = (1 - weight) * a.opacity, of_b = weight * b.opacity;
     for (int c = 0; c < 3; ++c) {
       stripe.added[3 * x + c] = of_a * a.colour[c] + of_b * b.colour[c];

@@ -114,6 +114,16 @@ bool HasScores(const Head& head) {
   return true;
 }
 
+// Whether the rows that score at all have their corners in order.
+bool HasCorners(const Head& head) {
+  for (int row = 0; row < head.rows; ++row) {
+    const bool in_order = head.at(row, 0) <= head.at(row, 2) &&
+                          head.at(row, 1) <= head.at(row, 3);
+    if (head.at(row, 4) > 0.1f && !in_order) return false;
+  }
+  return true;
+}
+
 template <Form kForm>
 Match MatchYolo(const Evidence& evidence, int output) {
   const std::optional<Head> head = ReadHead(evidence, output, kForm);
@@ -138,7 +148,9 @@ Match MatchYolo(const Evidence& evidence, int output) {
     return Match::kIfAsked;
   }
   if (notes) return Match::kByMetadata;
-  return HasScores(*head) ? Match::kByShape : Match::kIfAsked;
+  return HasScores(*head) && (kForm != Form::kSuppressed || HasCorners(*head))
+             ? Match::kByShape
+             : Match::kIfAsked;
 }
 
 // The class, the score and the box of a row.

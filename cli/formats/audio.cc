@@ -9,6 +9,8 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
+#include "cli/formats/file_type.h"
+#include "common/status_macros.h"
 #include "common/types.h"
 
 namespace glinfer::cli {
@@ -61,6 +63,10 @@ absl::StatusOr<Sound> Resample(Sound sound, int rate) {
 }  // namespace
 
 absl::StatusOr<Sound> DecodeWav(absl::string_view file, int rate) {
+  // The library reads many more types, but not in the portable builds.
+  ASSIGN_OR_RETURN(const FileType type, TypeOfFile(file));
+  if (type != FileType::kWav)
+    return absl::InvalidArgumentError("not a WAV file");
   SF_VIRTUAL_IO functions = {Cursor::Size, Cursor::Seek, Cursor::Read, nullptr,
                              Cursor::Tell};
   Cursor cursor = {file};
