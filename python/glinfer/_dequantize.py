@@ -37,6 +37,7 @@ _HYBRID = _RECURRENT | {
 
 def _real_values(model: Any, graph: Any, tensor: Any, op: int) -> NDArray[np.float32]:
     data = np.asarray(model.buffers[tensor.buffer].data, np.uint8)
+    values: NDArray[Any]
     if tensor.type == _Type.INT4:
         values = np.stack([data << 4, data], axis=1).view(np.int8).ravel() >> 4
     else:
