@@ -1,6 +1,7 @@
 #include "common/graph.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "absl/base/casts.h"
@@ -30,6 +31,26 @@ NodeId Graph::Add(Node node) {
 Shape ReducedShape(const Graph& graph, const Node& reduce) {
   const Shape& all = graph[reduce.operands[0]].shape;
   return {all.begin() + reduce.rank(), all.end()};
+}
+
+const Node* ProductOf(const Graph& graph, const Node& reduce) {
+  const Node& term = graph[reduce.operands[0]];
+  const bool sums_products = reduce.function == Function::kAdd &&
+                             term.op == Op::kMap &&
+                             term.function == Function::kMul;
+  return sums_products ? &term : nullptr;
+}
+
+bool operator==(const Node& a, const Node& b) {
+  // By its bits, a NaN equals itself and the two zeros differ.
+  const auto fields = [](const Node& node) {
+    return std::make_tuple(
+        node.op, node.type, node.function, node.axis, node.is_bitonic,
+        node.data.get(), node.fill.has_value(),
+        absl::bit_cast<uint64_t>(node.fill.value_or(0)));
+  };
+  return fields(a) == fields(b) && a.shape == b.shape &&
+         a.operands == b.operands && a.coords == b.coords;
 }
 
 double Identity(Function fold, DType type) {

@@ -105,6 +105,12 @@ struct Graph {
 // The sizes of the axes that a kReduce folds.
 Shape ReducedShape(const Graph& graph, const Node& reduce);
 
+// The product that `reduce` sums, or null if it does anything else.
+const Node* ProductOf(const Graph& graph, const Node& reduce);
+
+// Whether two nodes compute the same from the same operands or data.
+bool operator==(const Node& a, const Node& b);
+
 // The value that `fold` (add, mul, min or max) starts from.
 double Identity(Function fold, DType type);
 
@@ -118,6 +124,12 @@ bool IsReshape(const Graph& graph, const Node& node);
 uint64_t HashOf(const Node& node);
 // Likewise for the nodes that the graph's results need, in their order.
 uint64_t HashOf(const Graph& graph);
+
+template <typename H>
+H AbslHashValue(H state, const Node& node) {
+  return H::combine(std::move(state), HashOf(node), node.operands,
+                    node.data.get());
+}
 
 // One line, such as "%7 = add(%3, %6) float32[1, 8]".
 std::string ToString(const Graph& graph, NodeId id);

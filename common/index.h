@@ -56,6 +56,10 @@ class Index {
   // For people, with variable 3 as "x3".
   std::string ToString() const;
 
+  template <typename H>
+  friend H AbslHashValue(H state, const Index& index) {
+    return H::combine(std::move(state), index.hash());
+  }
   friend bool operator==(const Index& a, const Index& b);
   friend Index operator+(const Index& a, const Index& b);
   friend Index operator*(const Index& a, int64_t factor);

@@ -13,6 +13,7 @@
 
 #include "absl/numeric/bits.h"
 #include "common/graph.h"
+#include "common/loop_nest.h"
 #include "common/storage.h"
 
 namespace glinfer {
@@ -52,6 +53,8 @@ struct Tensor {
 struct Stage {
   NodeId root = -1;
   NodeId reduce = -1;
+  // The product that the Reduce sums, if it is one that is not stored.
+  NodeId product = -1;
   Coords reduce_at;  // Where each element of the root takes the Reduce.
   // The axes of the root along which neighbours read overlapping windows.
   uint32_t sliding_axes = 0;
@@ -86,28 +89,12 @@ struct Interval {
   bool clipped = false;
 };
 
-// How the threads of a work group share a step.
-struct Threading {
-  // Elements that one thread computes, along each axis; texels along the last.
-  Shape block;
-  // Along each reduced axis: the threads that share it, and the consecutive
-  // elements that one of them takes in each turn of its loop.
-  Shape split;
-  Shape unroll;
-};
-
-// Whether a turn of the loop takes its products in half precision. A short one
-// does not repay widening them for the sum.
-inline bool TakesHalfProducts(const Stage& stage, const Threading& threading) {
-  return stage.half_products && Elements(threading.unroll) >= 8;
-}
-
 // A kernel's part in computing one value.
 struct Step {
   int stage = -1;  // None for a plain copy of a tensor into shared memory.
   NodeId node = -1;
   std::vector<Interval> box;
-  Threading threading;
+  LoopNest nest;
 
   bool writes_tensor = false;
   // Places in shared memory, in texels, or -1: for the value, for the rows of a
@@ -153,6 +140,8 @@ inline bool Sorts(const Graph& graph, const Step& step) {
 struct Slot {
   std::vector<int> tensors;
   bool writes = false;
+  SlotKind kind = SlotKind::kBlock;
+  int unit = 0;
 };
 
 // One dispatch. Each work group takes one tile of the last step's value.
@@ -163,19 +152,6 @@ struct Kernel {
   int threads = 1;
   int shared_texels = 0;
 };
-
-// The work groups to dispatch for `tiles` tiles. Spare ones repeat the last.
-struct Grid {
-  Grid(int64_t tiles, int max_groups)
-      : y(static_cast<int>(CeilDiv<int64_t>(tiles, max_groups))),
-        x(static_cast<int>(CeilDiv<int64_t>(tiles, y))) {}
-
-  int y;
-  int x;
-};
-
-// Partial sums are folded this many at a time.
-constexpr int kFoldRadix = 16;
 
 }  // namespace glinfer
 

@@ -13,6 +13,9 @@ enum class Memory : uint8_t {
   kExternalTexture,  // An OES texture, which can only be read.
 };
 
+// How a shader reaches a tensor. Each kind counts its units from zero.
+enum class SlotKind : uint8_t { kBlock, kSampler, kImage };
+
 // Every storage is a run of texels, each of four elements. A texture holds
 // them in rows, so an RGBA image is a [height, width, 4] tensor as it stands.
 struct Storage {

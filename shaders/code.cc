@@ -10,7 +10,6 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "common/function.h"
 
 namespace glinfer::shaders {
 namespace {
@@ -31,30 +30,19 @@ int64_t Depth(const Atom& atom) {
 
 }  // namespace
 
-const char* RegisterType(DType type, bool is_vector) {
-  if (type == DType::kInt32) return is_vector ? "ivec4" : "int";
-  return is_vector ? "vec4" : "float";
+const char* TypeName(ir::Type type) {
+  if (type.is_integer) return type.is_vector ? "ivec4" : "int";
+  return type.is_vector ? "vec4" : "float";
 }
 
-std::string Vector(const Expr& x, DType type) {
-  if (x.is_vector) return x.text;
-  return absl::StrCat(RegisterType(type, true), "(", x.text, ")");
-}
-
-Expr Lane(const Expr& x, int lane) {
-  return x.is_vector ? Expr{x.text + "." + "xyzw"[lane], false, x.is_computed}
-                     : x;
-}
-
-std::string Literal(double value, DType type) {
+// Parsers do not all round decimals correctly, so only short ones are used.
+std::string LiteralText(double value, bool is_integer) {
   std::string text;
-  if (type == DType::kInt32) {
+  if (is_integer) {
     if (value == INT32_MIN) return "int(0x80000000u)";
     text = absl::StrCat(static_cast<int32_t>(value));
-  } else if (value == 0 && std::signbit(value)) {
-    // A compiler may merge the constants 0.0 and -0.0.
-    return "uintBitsToFloat(0x80000000u + gl_WorkGroupID.z)";
-  } else if (std::abs(value) < 1e6 && value * 2 == std::trunc(value * 2)) {
+  } else if (std::abs(value) < 1e6 && value * 2 == std::trunc(value * 2) &&
+             (value != 0 || !std::signbit(value))) {
     text = absl::StrFormat("%.1f", value);
   } else {
     return absl::StrFormat("uintBitsToFloat(0x%xu)",
@@ -63,8 +51,13 @@ std::string Literal(double value, DType type) {
   return text[0] == '-' ? absl::StrCat("(", text, ")") : text;
 }
 
+// A grid has one layer, but the driver does not know that.
+std::string Unfoldable(int64_t number) {
+  return absl::StrCat(number, " + int(gl_WorkGroupID.z)");
+}
+
 std::string Expand(absl::string_view skeleton,
-                   const std::map<std::string, std::string>& slots) {
+                   const std::map<std::string, std::string>& fields) {
   std::string text;
   for (absl::string_view line : absl::StrSplit(skeleton, '\n')) {
     const absl::string_view margin =
@@ -79,7 +72,7 @@ std::string Expand(absl::string_view skeleton,
       }
       const std::string name(line.substr(at + 1, end - at - 1));
       absl::StrAppend(&filled, line.substr(0, at),
-                      Indent(slots.at(name), margin));
+                      Indent(fields.at(name), margin));
       line.remove_prefix(end);
     }
     absl::StrAppend(&filled, line);
@@ -88,23 +81,14 @@ std::string Expand(absl::string_view skeleton,
   return text;
 }
 
-std::string Code::Capture(absl::FunctionRef<void()> body) {
-  scopes_.emplace_back();
-  body();
-  std::string text = std::move(scopes_.back().text);
-  scopes_.pop_back();
-  return text;
-}
-
 void Code::Block(const std::string& header, absl::FunctionRef<void()> body) {
-  if (header.empty()) return body();
-  const std::string text = Capture(body);
-  Line(header, " {\n  ", Indent(text, "  "), "\n}");
-}
-
-void Code::When(const std::string& test, absl::FunctionRef<void()> body) {
-  if (test == "false") return;
-  Block(test.empty() ? "" : absl::StrCat("if (", test, ")"), body);
+  Line(header, " {");
+  margin_ += "  ";
+  names_.emplace_back();
+  body();
+  names_.pop_back();
+  margin_.resize(margin_.size() - 2);
+  Line("}");
 }
 
 void Code::Define(const std::string& definition) {
@@ -113,57 +97,33 @@ void Code::Define(const std::string& definition) {
   }
 }
 
-std::string Code::Import(std::string expression) {
-  for (const std::string& definition : GlslDefinitions(expression))
-    Define(definition);
-  return expression;
-}
-
 std::string Code::FreshName(absl::string_view prefix) {
   return absl::StrCat(prefix, count_++);
 }
 
-std::string Code::Let(absl::string_view type, const std::string& expression) {
-  if (std::all_of(expression.begin(), expression.end(),
-                  [](char c) { return absl::ascii_isalnum(c) || c == '.'; })) {
-    return expression;
-  }
-  for (const Scope& scope : scopes_) {
-    const auto found = scope.names.find(expression);
-    if (found != scope.names.end()) return found->second;
-  }
-  const bool is_half = relaxed_ && (type == "vec4" || type == "float");
-  std::string name = FreshName(type == "int" ? "i" : "v");
-  Line(is_half ? "mediump " : "", type, " ", name, " = ", expression, ";");
-  scopes_.back().names[expression] = name;
+std::string Code::Declare(ir::Type type, absl::string_view prefix,
+                          const std::string& expression) {
+  std::string name = FreshName(prefix);
+  Line(type.is_half ? "mediump " : "", TypeName(type), " ", name, " = ",
+       expression, ";");
   return name;
 }
 
-Expr Code::Let(DType type, const Expr& x) {
-  return {Let(RegisterType(type, x.is_vector), x.text), x.is_vector,
-          x.is_computed};
-}
-
-const Expr* Code::Recall(uint64_t key) const {
-  for (const Scope& scope : scopes_) {
-    const auto found = scope.values.find(key);
-    if (found != scope.values.end()) return &found->second;
+std::string Code::Let(absl::string_view type, const std::string& expression) {
+  if (std::all_of(expression.begin(), expression.end(), absl::ascii_isalnum))
+    return expression;
+  for (const auto& scope : names_) {
+    const auto found = scope.find(expression);
+    if (found != scope.end()) return found->second;
   }
-  return nullptr;
+  std::string name = FreshName(type == "int" ? "i" : "v");
+  Line(type, " ", name, " = ", expression, ";");
+  return names_.back()[expression] = name;
 }
 
-void Code::Remember(uint64_t key, const Expr& x) {
-  scopes_.back().values[key] = x;
-}
-
-Index Code::Variable(const std::string& name, int64_t lo, int64_t hi) {
-  variables_.push_back(name);
-  return Index::Variable(static_cast<int>(variables_.size()) - 1, lo, hi);
-}
-
-Index Code::Name(const Index& index) {
-  if (index.is_constant()) return index;
-  return Variable(Let("int", Int(index)), index.lo(), index.hi());
+void Code::NameVariable(int variable, std::string name) {
+  variables_.resize(std::max<size_t>(variables_.size(), variable + 1));
+  variables_[variable] = std::move(name);
 }
 
 std::string Code::AtomText(const Atom& atom) {
@@ -209,21 +169,14 @@ std::string Code::Int(const Index& index) {
   return absl::StrCat(sum, std::abs(index.constant()));
 }
 
-std::string Code::Inside(const Index& index, int64_t size) {
-  if (index.Within(size)) return "";
-  if (index.hi() < 0 || index.lo() >= size) return "false";
-  return absl::StrCat("uint(", Int(index), ") < ", size, "u");
-}
-
-// A grid has one layer, but the compiler does not know that.
-std::string Hidden(int64_t number, bool hides) {
-  return absl::StrCat(number, hides ? " + int(gl_WorkGroupID.z)" : "");
-}
-
-std::string Both(const std::string& a, const std::string& b) {
-  if (a == "false" || b.empty() || a == b) return a;
-  if (b == "false" || a.empty()) return b;
-  return absl::StrCat(a, " && ", b);
+std::string Code::Test(const ir::Condition& condition) {
+  std::string text;
+  for (const auto& [index, size] : condition) {
+    if (index.hi() < 0 || index.lo() >= size) return "false";
+    absl::StrAppend(&text, text.empty() ? "" : " && ", "uint(", Int(index),
+                    ") < ", size, "u");
+  }
+  return text.empty() ? "true" : text;
 }
 
 }  // namespace glinfer::shaders

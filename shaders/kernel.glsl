@@ -18,5 +18,5 @@ $DEFINITIONS
 void main() {
   int thread = int(gl_LocalInvocationID.x);
   int group = int($GROUP);
-  $STEPS
+  $BODY
 }

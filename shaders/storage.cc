@@ -1,14 +1,14 @@
 #include "shaders/storage.h"
 
-#include <algorithm>
-#include <utility>
+#include <set>
 
-#include "absl/strings/match.h"
-#include "absl/strings/str_join.h"
+#include "absl/algorithm/container.h"
 #include "absl/strings/substitute.h"
 
 namespace glinfer::shaders {
 namespace {
+
+using ir::Array;
 
 // How a texel of each element type is held.
 struct Codec {
@@ -50,232 +50,182 @@ bool HoldsScaledBytes(const Array& array) {
   return array.storage.normalized && !IsFloat(array.element);
 }
 
-// A buffer that a shader only reads word by word is declared as words.
-bool ReadsEntries(const Array& array, absl::string_view body) {
-  return absl::StrContains(body, array.name + "[");
-}
-
 const char* ImagePrefix(const Array& array) {
   return array.storage.normalized ? "" : CodecOf(array.element).image_prefix;
 }
 
-std::string Pixel(Code& code, const Array& array, const Index& texel) {
-  const std::string x = code.Int(texel % array.storage.width);
-  return absl::StrCat("ivec2(", x, ", ", code.Int(texel / array.storage.width),
+}  // namespace
+
+std::string StoragePrinter::Pixel(const Array& array, const Index& texel) {
+  const std::string x = code_.Int(texel % array.storage.width);
+  return absl::StrCat("ivec2(", x, ", ", code_.Int(texel / array.storage.width),
                       ")");
 }
 
 // Entry number `index` of a buffer. Some drivers size an array by its largest
 // constant index, and then take minutes to compile.
-std::string Entry(Code& code, const Array& array, const Index& index) {
+std::string StoragePrinter::Entry(const Array& array, const Index& index) {
   constexpr int kLargestConstantIndex = 4096;
+  uses_[array.name].entries = true;
   const bool hides =
       index.is_constant() && index.constant() > kLargestConstantIndex;
   return absl::StrCat(array.name, "[",
-                      hides ? Hidden(index.constant()) : code.Int(index), "]");
+                      hides ? Unfoldable(index.constant()) : code_.Int(index),
+                      "]");
 }
 
 // Word number `word` of a buffer.
-std::string Word(Code& code, const Array& array, const Index& word) {
+std::string StoragePrinter::Word(const Array& array, const Index& word) {
   const int words = array.entry_bits / 32;
   const Index part = word % words;
-  if (!part.is_constant())
-    return absl::StrCat(array.name, "_word(", code.Int(word), ")");
+  if (!part.is_constant()) {
+    uses_[array.name].words = true;
+    return absl::StrCat(array.name, "_word(", code_.Int(word), ")");
+  }
   const std::string loaded =
-      code.Let(WordsType(array.entry_bits), Entry(code, array, word / words));
+      code_.Let(WordsType(array.entry_bits), Entry(array, word / words));
   return words == 1 ? loaded : loaded + "." + "xyzw"[part.constant()];
 }
 
 // The bits of one texel of a buffer.
-std::string Bits(Code& code, const Array& array, const Index& texel) {
+std::string StoragePrinter::Bits(const Array& array, const Index& texel) {
   const int bits = 4 * DeviceBits(array.element);
-  if (bits == 128) return Entry(code, array, texel);
-  if (bits == 32) return Word(code, array, texel);
+  if (bits == 128) return Entry(array, texel);
+  if (bits == 32) return Word(array, texel);
   if (bits == 16) {
-    const std::string word = Word(code, array, texel / 2);
-    return absl::StrCat(word, " >> ", code.Int(texel % 2 * 16));
+    const std::string word = Word(array, texel / 2);
+    return absl::StrCat(word, " >> ", code_.Int(texel % 2 * 16));
   }
   const int texels = array.entry_bits / bits;
   std::string entry =
-      code.Let(WordsType(array.entry_bits), Entry(code, array, texel / texels));
+      code_.Let(WordsType(array.entry_bits), Entry(array, texel / texels));
   if (texels == 1) return entry;
   const Index half = texel % 2;
   if (half.is_constant()) return entry + (half == 0 ? ".xy" : ".zw");
-  return code.Let("uvec2", absl::Substitute("$0 == 0 ? $1.xy : $1.zw",
-                                            code.Int(half), entry));
+  return code_.Let("uvec2", absl::Substitute("$0 == 0 ? $1.xy : $1.zw",
+                                             code_.Int(half), entry));
 }
 
-Expr Fetch(Code& code, const Array& array, Index texel) {
+std::string StoragePrinter::Texel(const Array& array, Index texel) {
   texel =
       Clamp(texel, 0, CeilDiv<int64_t>(array.size, 4) - 1) + array.start / 4;
-  if (array.storage.memory == Memory::kBuffer) {
-    return code.Let(array.type, {absl::Substitute(CodecOf(array.element).decode,
-                                                  Bits(code, array, texel)),
-                                 true});
-  }
+  if (array.kind == SlotKind::kBlock)
+    return absl::Substitute(CodecOf(array.element).decode, Bits(array, texel));
   const std::string fetch = absl::StrCat("texelFetch(", array.name, ", ",
-                                         Pixel(code, array, texel), ", 0)");
-  if (HoldsScaledBytes(array)) {
-    return code.Let(array.type,
-                    {absl::StrCat("round(", fetch, " * 255.0)"), true});
-  }
-  return code.Let(array.type, {Vector({fetch}, array.type), true});
+                                         Pixel(array, texel), ", 0)");
+  if (HoldsScaledBytes(array)) return "round(" + fetch + " * 255.0)";
+  return absl::StrCat(TypeName({array.type == DType::kInt32, true}), "(", fetch,
+                      ")");
 }
 
-Expr LoadOne(Code& code, const Array& array, const Index& position) {
-  const Index part = position % 4;
-  if (array.is_scalar ||
-      (!part.is_constant() && DeviceBits(array.element) == 32 &&
-       array.storage.memory == Memory::kBuffer)) {
-    const std::string word =
-        Word(code, array, Clamp(position, 0, array.size - 1) + array.start);
-    const char* decode =
-        array.type == DType::kInt32 ? "int(" : "uintBitsToFloat(";
-    return code.Let(array.type, {absl::StrCat(decode, word, ")")});
+std::string StoragePrinter::Element(const Array& array, const Index& position) {
+  const int bits = DeviceBits(array.element);
+  const bool is_integer = array.type == DType::kInt32;
+  if (array.kind != SlotKind::kBlock || (bits != 32 && bits != 8)) {
+    const std::string texel =
+        code_.Let(TypeName({is_integer, true}), Texel(array, position / 4));
+    return absl::StrCat(texel, "[", code_.Int(position % 4), "]");
   }
-  if (!part.is_constant() && DeviceBits(array.element) == 8 &&
-      array.storage.memory == Memory::kBuffer) {
-    const std::string word =
-        Word(code, array,
-             Clamp(position / 4, 0, CeilDiv<int64_t>(array.size, 4) - 1) +
-                 array.start / 4);
-    return code.Let(array.type,
-                    {absl::StrCat("float(bitfieldExtract(",
-                                  array.element == DType::kInt8 ? "int(" : "(",
-                                  word, "), ", code.Int(part * 8), ", 8))")});
-  }
-  const Expr texel = Fetch(code, array, position / 4);
-  if (part.is_constant()) return Lane(texel, static_cast<int>(part.constant()));
-  return code.Let(array.type,
-                  {absl::StrCat(texel.text, "[", code.Int(part), "]")});
+  const int64_t each = 32 / bits;  // Elements in a word.
+  const std::string word =
+      Word(array, Clamp(position / each, 0, CeilDiv(array.size, each) - 1) +
+                      array.start / each);
+  if (bits == 32)
+    return absl::StrCat(is_integer ? "int(" : "uintBitsToFloat(", word, ")");
+  return absl::StrCat("float(bitfieldExtract(",
+                      array.element == DType::kInt8 ? "int(" : "(", word, "), ",
+                      code_.Int(position % 4 * 8), ", 8))");
 }
 
-void StoreTexel(Code& code, const Array& array, const Index& texel,
-                const Expr& x) {
-  std::string value = Vector(x, array.type);
-  // A store to an image may round towards zero, and that bias adds up over
-  // layers.
-  if (array.element != array.type && array.storage.memory != Memory::kBuffer)
-    value = RoundToHalf(code, {value, true}).text;
-  if (array.storage.memory != Memory::kBuffer) {
-    code.Line("imageStore(", array.name, ", ", Pixel(code, array, texel), ", ",
-              ImagePrefix(array), "vec4(", value,
-              HoldsScaledBytes(array) ? ") / 255.0);" : "));");
-    return;
+void StoragePrinter::Store(const Array& array, const Index& index,
+                           std::string value) {
+  if (array.is_scalar) {
+    return code_.Line(
+        Entry(array, index), " = ",
+        array.type == DType::kInt32 ? "uint(" : "floatBitsToUint(", value, ");");
+  }
+  if (array.kind == SlotKind::kImage) {
+    // A store to an image may round towards zero, and that bias adds up over
+    // layers.
+    if (array.element != array.type) value = RoundedToHalf(code_, value);
+    return code_.Line("imageStore(", array.name, ", ", Pixel(array, index), ", ",
+                      ImagePrefix(array), "vec4(", value,
+                      HoldsScaledBytes(array) ? ") / 255.0);" : "));");
   }
   const int bits = DeviceBits(array.element);
-  if (array.type == DType::kFloat16 && array.element == array.type) {
-    code.Line(Entry(code, array, texel), " = ",
-              code.Import(absl::StrCat("pack_halves(", value, ")")), ";");
-    return;
-  }
   if (array.element == DType::kFloat16) {
-    value = code.Let("vec4", value);
+    value = code_.Let("vec4", value);
   } else if (bits < 32) {
-    value = code.Let("uvec4", absl::StrCat("uvec4(ivec4(", value, ")) & ",
-                                           (1 << bits) - 1, "u"));
+    value = code_.Let("uvec4", absl::StrCat("uvec4(ivec4(", value, ")) & ",
+                                            (1 << bits) - 1, "u"));
   }
-  code.Line(Entry(code, array, texel), " = ",
-            absl::Substitute(CodecOf(array.element).encode, value), ";");
+  code_.Line(Entry(array, index), " = ",
+             absl::Substitute(CodecOf(array.element).encode, value), ";");
 }
 
-}  // namespace
-
-Array Array::Of(std::string name, const Tensor& tensor, DType type) {
-  Array array{std::move(name), tensor.storage, type, tensor.element};
-  if (tensor.role != Tensor::kConstant) {
-    array.entry_bits = DeviceBits(tensor.element) * (tensor.is_scalar ? 1 : 4);
-  }
-  array.is_scalar = tensor.is_scalar;
-  array.size = tensor.size;
-  return array;
+std::string StoragePrinter::Extensions() const {
+  const bool has_external = absl::c_any_of(shader_.arrays, [](const Array& a) {
+    return a.storage.memory == Memory::kExternalTexture;
+  });
+  return has_external ? "#extension GL_OES_EGL_image_external_essl3 : require"
+                      : "";
 }
 
-Array Array::Shared(DType type, int texels) {
-  Array array{
-      "local", {}, type, type == DType::kInt32 ? type : DType::kFloat32};
-  array.size = int64_t{4} * texels;
-  return array;
-}
-
-std::string WordReader(const Array& array, absl::string_view body) {
-  if (!absl::StrContains(body, array.name + "_word(")) return "";
-  return absl::Substitute(
-      ReadsEntries(array, body)
-          ? "uint $0_word(int i) {\n"
-            "  uvec4 entry = $0[i >> 2];\n"
-            "  uvec2 pair = (i & 2) == 0 ? entry.xy : entry.zw;\n"
-            "  return (i & 1) == 0 ? pair.x : pair.y;\n}\n"
-          : "uint $0_word(int i) { return $0[i]; }\n",
-      array.name);
-}
-
-std::string Declaration(const Array& array, int unit,
-                        const std::string& qualifier, absl::string_view body) {
-  if (array.storage.memory == Memory::kBuffer) {
+std::string StoragePrinter::Declaration(const Array& array,
+                                        const DeviceInfo& device) const {
+  if (array.kind == SlotKind::kImage) {
     return absl::Substitute(
-        "layout(std430, binding = $0) $1 restrict buffer Block$0 { $2 $3[]; };",
-        unit, qualifier,
-        WordsType(ReadsEntries(array, body) ? array.entry_bits : 32),
-        array.name);
-  }
-  if (qualifier == "writeonly") {
-    return absl::Substitute(
-        "layout($0, binding = $1) writeonly uniform highp $2image2D $3;",
+        "layout($0, binding = $1) writeonly uniform highp $2image2D $3;\n",
         array.storage.normalized ? "rgba8"
                                  : CodecOf(array.element).image_format,
-        unit, ImagePrefix(array), array.name);
+        array.unit, ImagePrefix(array), array.name);
   }
-  return absl::Substitute(
-      "layout(binding = $0) uniform highp $1sampler$2 $3;", unit,
-      ImagePrefix(array),
-      array.storage.memory == Memory::kTexture ? "2D" : "ExternalOES",
-      array.name);
+  if (array.kind == SlotKind::kSampler) {
+    return absl::Substitute(
+        "layout(binding = $0) uniform highp $1sampler$2 $3;\n", array.unit,
+        ImagePrefix(array),
+        array.storage.memory == Memory::kTexture ? "2D" : "ExternalOES",
+        array.name);
+  }
+  const auto found = uses_.find(array.name);
+  const Use use = found == uses_.end() ? Use() : found->second;
+  std::string text =
+      array.unit < 0
+          ? absl::StrCat("shared uvec4 local[", shader_.shared_texels, "];\n")
+          : absl::Substitute("layout(std430, binding = $0) $1 restrict buffer "
+                             "Block$0 { $2 $3[]; };\n",
+                             array.unit,
+                             array.is_written                 ? "writeonly"
+                             : device.rejects_readonly_blocks ? ""
+                                                              : "readonly",
+                             WordsType(use.entries ? array.entry_bits : 32),
+                             array.name);
+  if (!use.words) return text;
+  return text + absl::Substitute(
+                    use.entries || array.unit < 0
+                        ? "uint $0_word(int i) {\n"
+                          "  uvec4 entry = $0[i >> 2];\n"
+                          "  uvec2 pair = (i & 2) == 0 ? entry.xy : entry.zw;\n"
+                          "  return (i & 1) == 0 ? pair.x : pair.y;\n}\n"
+                        : "uint $0_word(int i) { return $0[i]; }\n",
+                    array.name);
 }
 
-Expr RoundToHalf(Code& code, const Expr& x) {
+std::string StoragePrinter::Declarations(const DeviceInfo& device) const {
+  std::string text;
+  std::set<std::string> declared;
+  for (const Array& array : shader_.arrays) {
+    if (declared.insert(array.name).second) text += Declaration(array, device);
+  }
+  return text;
+}
+
+std::string RoundedToHalf(Code& code, const std::string& x) {
   code.Define(
       "vec4 half_(vec4 a) {\n"
       "  return vec4(unpackHalf2x16(packHalf2x16(a.xy)),\n"
       "              unpackHalf2x16(packHalf2x16(a.zw)));\n}");
-  return {absl::StrCat("half_(vec4(", x.text, x.is_vector ? "))" : ")).x"),
-          x.is_vector};
-}
-
-bool IsTexel(const Index& position, const Index& lane) {
-  const Index first = position - lane;
-  return !first.Uses(Code::kLane) && first % 4 == 0;
-}
-
-Expr Load(Code& code, const Array& array, const Index& position,
-          const Index& lane) {
-  if (!position.Uses(Code::kLane)) return LoadOne(code, array, position);
-  if (!array.is_scalar && IsTexel(position, lane)) {
-    return Fetch(code, array, position / 4);
-  }
-  std::vector<std::string> lanes;
-  lanes.reserve(4);
-  for (int64_t i = 0; i < 4; ++i) {
-    const Index one = position.Substitute(Code::kLane, std::min(i, lane.hi()));
-    lanes.push_back(LoadOne(code, array, one).text);
-  }
-  return code.Let(array.type,
-                  {Vector({absl::StrJoin(lanes, ", ")}, array.type), true});
-}
-
-void Store(Code& code, const Array& array, const Index& position,
-           const Index& lane, const Expr& x, const Index& channel,
-           int channels) {
-  if (!array.is_scalar) return StoreTexel(code, array, position / 4, x);
-  const char* encode =
-      array.type == DType::kInt32 ? "uint(" : "floatBitsToUint(";
-  for (int i = 0; i <= lane.hi(); ++i) {
-    const std::string test =
-        code.Inside(channel.Substitute(Code::kLane, i), channels);
-    code.Line(test.empty() ? "" : absl::StrCat("if (", test, ") "),
-              Entry(code, array, position.Substitute(Code::kLane, i)), " = ",
-              encode, Lane(x, i).text, ");");
-  }
+  return absl::StrCat("half_(vec4(", x, "))");
 }
 
 }  // namespace glinfer::shaders

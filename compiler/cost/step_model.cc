@@ -40,7 +40,9 @@ struct StepModel::Effort {
 };
 
 StepModel::StepModel(const Segment& segment, const Kernel& kernel, int step)
-    : staged_(*segment.staged),
+    : segment_(segment),
+      index_(step),
+      staged_(*segment.staged),
       member_(segment.members[step]),
       step_(kernel.steps[step]),
       texels_(step_.Texels()),
@@ -175,32 +177,25 @@ double StepModel::Lines(const Load& load, const Loops& loops) const {
                   distinct / run * std::ceil(run * stride / kLineBytes));
 }
 
-StepModel::Loops StepModel::Spread(const Threading& threading) const {
+StepModel::Loops StepModel::Spread(const LoopNest& nest) const {
   Loops loops;
   double left = staged_.device.subgroup_size;
   const auto take = [&](int loop, int unrolled, int across) {
     loops.unrolled[loop] = unrolled;
     left /= loops.side_by_side[loop] = std::min<double>(left, across);
   };
-  for (int i = rank_; i-- > 0;) {
-    const int across = CeilDiv(texels_[i], threading.block[i]);
-    take(i, threading.block[i], across);
-    loops.items *= across;
-    loops.block *= threading.block[i];
+  for (int i = rank_; i-- > 0;) take(i, nest.axes[i].block, nest.axes[i].items);
+  for (int i = static_cast<int>(nest.loops.size()); i-- > 0;) {
+    const LoopNest::Loop& loop = nest.loops[i];
+    take(rank_ + i, loop.unroll, loop.split);
+    loops.copies_of_turn *= 1 + static_cast<double>(loop.rest()) / loop.unroll;
   }
-  loops.turns = reduced().empty() ? 0 : 1;
-  loops.terms = loops.turns * loops.block;
-  for (int i = static_cast<int>(reduced().size()); i-- > 0;) {
-    const int unroll = threading.unroll[i];
-    take(rank_ + i, unroll, threading.split[i]);
-    loops.shares *= threading.split[i];
-    loops.terms *= unroll;
-    loops.turns *= CeilDiv(CeilDiv(reduced()[i], unroll), threading.split[i]);
-    loops.copies_of_turn *=
-        1 + static_cast<double>(reduced()[i] % unroll) / unroll;
-  }
-  loops.in_half = step_.stage >= 0 &&
-                  TakesHalfProducts(staged_.stages[step_.stage], threading);
+  loops.items = static_cast<double>(nest.items);
+  loops.block = static_cast<double>(nest.block);
+  loops.shares = static_cast<double>(nest.shares);
+  loops.turns = nest.loops.empty() ? 0 : static_cast<double>(nest.turns);
+  loops.terms = nest.loops.empty() ? 0 : loops.block * nest.unrolled;
+  loops.in_half = nest.in_half;
   return loops;
 }
 
@@ -253,11 +248,11 @@ std::array<StepModel::Effort, 2> StepModel::Efforts(const Loops& loops) const {
   return effort;
 }
 
-Counts StepModel::Count(const Threading& threading, int threads,
+Counts StepModel::Count(const LoopNest& nest, int threads,
                         int shared_texels) const {
   const DeviceInfo& device = staged_.device;
   const int warp = device.subgroup_size;
-  const Loops loops = Spread(threading);
+  const Loops loops = Spread(nest);
   const std::array<Effort, 2> effort = Efforts(loops);
   const auto& [epilogue, turn] = effort;
   const double items = loops.items;

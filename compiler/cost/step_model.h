@@ -31,8 +31,12 @@ class StepModel {
   // Whether some load takes four terms of the sum at once along `axis`.
   bool LoadsAlong(int axis) const;
 
+  LoopNest Nest(const Threading& threading) const {
+    return segment_.Nest(index_, texels_, threading);
+  }
+
   // For work groups of `threads` that hold `shared_texels`.
-  Counts Count(const Threading& threading, int threads,
+  Counts Count(const LoopNest& nest, int threads,
                int shared_texels) const;
 
  private:
@@ -48,7 +52,7 @@ class StepModel {
   struct Loops;
   struct Effort;
 
-  Loops Spread(const Threading& threading) const;
+  Loops Spread(const LoopNest& nest) const;
   std::array<Effort, 2> Efforts(const Loops& loops) const;
   double Repeats(const Read& read, const Loops& loops) const;
   double Lines(const Load& load, const Loops& loops) const;
@@ -56,6 +60,8 @@ class StepModel {
   void CountSort(int threads, double rounds, double waves,
                  Counts& counts) const;
 
+  const Segment& segment_;
+  const int index_;
   const StagedGraph& staged_;
   const Segment::Member& member_;
   const Step& step_;

@@ -82,10 +82,9 @@ std::vector<bool> Bottlenecks(const Graph& graph) {
 }  // namespace
 
 bool IsContraction(const Graph& graph, const Node& reduce) {
-  const Node& term = graph[reduce.operands[0]];
-  return reduce.function == Function::kAdd && IsFloat(reduce.type) &&
-         term.op == Op::kMap && term.function == Function::kMul &&
-         term.operands[0] != term.operands[1];
+  const Node* product = ProductOf(graph, reduce);
+  return product != nullptr && IsFloat(reduce.type) &&
+         product->operands[0] != product->operands[1];
 }
 
 std::vector<DType> StoredTypes(const Graph& graph, Precision precision) {

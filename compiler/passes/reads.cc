@@ -103,12 +103,9 @@ class Analyzer {
   };
 
   Visited Visit(NodeId id, const Coords& at, Context context) {
-    uint64_t key = MixHash(id, context.in_reduce ? 1 : 0);
+    const std::tuple<NodeId, bool, Coords> key(id, context.in_reduce, at);
     uint32_t loops = 0;
-    for (const Index& index : at) {
-      key = MixHash(key, index.hash());
-      loops |= LoopsOf(index);
-    }
+    for (const Index& index : at) loops |= LoopsOf(index);
     if (const auto found = visited_.find(key); found != visited_.end())
       return found->second;
     const Node& node = graph_[id];
@@ -141,6 +138,8 @@ class Analyzer {
     if (IsLongReduce(graph_, node)) {
       stage_.reduce = id;
       stage_.reduce_at = at;
+      if (ProductOf(graph_, node) != nullptr && !is_stored_[node.operands[0]])
+        stage_.product = node.operands[0];
       result_.reduced = ReducedShape(graph_, node);
       context.in_reduce = true;
       for (size_t i = 0; i < result_.reduced.size(); ++i) {
@@ -177,12 +176,8 @@ class Analyzer {
   }
 
   void AddWork(const Node& node, uint32_t loops, const Context& context) {
-    // The last product of a contraction is counted with its sum.
-    if (context.in_reduce &&
-        &node == &graph_[graph_[stage_.reduce].operands[0]] &&
-        node.op == Op::kMap && node.function == Function::kMul) {
-      return;
-    }
+    // The product of a contraction is counted with its sum.
+    if (stage_.product >= 0 && &node == &graph_[stage_.product]) return;
     if (node.op == Op::kReduce && IsLongReduce(graph_, node)) return;
     // A narrow constant is widened once for each load, whatever loops reach it.
     if (node.is_static && node.function == Function::kCast) return;
@@ -246,7 +241,7 @@ class Analyzer {
   Stage& stage_;
   const int rank_;
   int next_variable_ = kMaxLoops;
-  absl::flat_hash_map<uint64_t, Visited> visited_;
+  absl::flat_hash_map<std::tuple<NodeId, bool, Coords>, Visited> visited_;
   StageReads result_;
 };
 

@@ -106,16 +106,13 @@ class Rewriter {
   NodeId Add(Node node) {
     if (node.op == Op::kInput || node.is_parameter)
       return graph_.Add(std::move(node));
-    uint64_t key =
-        MixHash(HashOf(node), reinterpret_cast<uintptr_t>(node.data.get()));
-    for (const NodeId x : node.operands) key = MixHash(key, x);
-    if (const auto found = known_.find(key); found != known_.end())
+    if (const auto found = known_.find(node); found != known_.end())
       return found->second;
     const NodeId id = node.op == Op::kConcat
                           ? AddConcat(node, 0, node.operands.size())
                       : IsLong(node) ? AddInTwoFolds(node)
-                                     : graph_.Add(std::move(node));
-    return known_[key] = id;
+                                     : graph_.Add(node);
+    return known_[std::move(node)] = id;
   }
 
   // A new node for the elements of `source`, which nothing else uses.
@@ -207,7 +204,7 @@ class Rewriter {
 
   const DeviceInfo& device_;
   Graph graph_;
-  absl::flat_hash_map<uint64_t, NodeId> known_;
+  absl::flat_hash_map<Node, NodeId> known_;
 };
 
 }  // namespace

@@ -73,7 +73,7 @@ int Busiest(const std::vector<StepModel>& steps, const Schedule& schedule,
             int most, const DeviceInfo& device) {
   int64_t busiest = 1;
   for (size_t i = 0; i < steps.size(); ++i) {
-    busiest = std::max(busiest, Workers(steps[i].texels(), schedule.steps[i]));
+    busiest = std::max(busiest, steps[i].Nest(schedule.steps[i]).workers());
   }
   return static_cast<int>(
       std::min<int64_t>(RoundUp<int64_t>(busiest, device.subgroup_size), most));
@@ -115,18 +115,15 @@ Candidate Thread(const Segment& segment, const TiledKernel& tiled,
     ForEachThreading(
         steps[i], device, threads, room.size, breadth,
         [&](const Threading& threading) {
-          const int64_t workers = Workers(steps[i].texels(), threading);
-          const int64_t partials = Elements(threading.split) > 1
-                                       ? workers * Elements(threading.block)
-                                       : 0;
+          const LoopNest nest = steps[i].Nest(threading);
           const int64_t used = std::clamp(
-              RoundUp<int64_t>(workers, device.subgroup_size),
+              RoundUp<int64_t>(nest.workers(), device.subgroup_size),
               std::min<int64_t>(steps.size() > 1 ? threads : 1, threads),
               int64_t{threads});
           const Counts counts = (steps[i].Count(
-              threading, static_cast<int>(used),
+              nest, static_cast<int>(used),
               std::max(tiled.kernel.shared_texels,
-                       room.start + static_cast<int>(partials))));
+                       room.start + static_cast<int>(nest.partials()))));
           const double seconds = StepCost(counts);
           if (seconds >= least ||
               (least < kNever && CodeSize(counts) > kLargestStep))

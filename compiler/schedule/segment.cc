@@ -39,94 +39,130 @@ Segment::Member CopyOf(const StagedGraph& staged, const Read& original) {
   return {-1, read.node, reads, {-1}};
 }
 
-bool FitsSlots(const Segment& segment) {
-  const StagedGraph& staged = *segment.staged;
+// Gives each slot its kind and its unit. False if the device has too few.
+bool AssignUnits(const StagedGraph& staged, std::vector<Slot>& slots) {
   const DeviceInfo& device = staged.device;
-  int blocks = 0;
-  int images = 0;
-  int samplers = 0;
-  for (const Slot& slot : segment.slots) {
+  std::map<SlotKind, int> used;
+  for (Slot& slot : slots) {
     const Tensor& first = staged.tensors[slot.tensors.front()];
     const Tensor& last = staged.tensors[slot.tensors.back()];
     if (first.storage.memory != Memory::kBuffer) {
-      ++(slot.writes ? images : samplers);
-    } else if (++blocks; last.offset + last.bytes() - first.offset >
-                         device.max_block_bytes) {
+      slot.kind = slot.writes ? SlotKind::kImage : SlotKind::kSampler;
+    } else if (last.offset + last.bytes() - first.offset >
+               device.max_block_bytes) {
       return false;
     }
+    slot.unit = used[slot.kind]++;
   }
+  const int blocks = used[SlotKind::kBlock];
+  const int images = used[SlotKind::kImage];
   return blocks <= device.max_storage_blocks &&
          blocks + images <= device.max_blocks_and_images &&
-         images <= device.max_images && samplers <= device.max_samplers;
+         images <= device.max_images &&
+         used[SlotKind::kSampler] <= device.max_samplers;
 }
+
+// Adds stages to a segment, from its first to its last.
+class SegmentMaker {
+ public:
+  SegmentMaker(const StagedGraph& staged, int last, bool copies)
+      : staged_(staged), last_(last), copies_(copies) {
+    segment_.staged = &staged;
+  }
+
+  // False if the stage cannot share a kernel with those up to the last.
+  bool Add(int index) {
+    const Stage& stage = staged_.stages[index];
+    // Only a whole value can be handed on in shared memory. One that several
+    // stages write in parts must wait for a later kernel.
+    const bool is_whole = staged_.tensors[stage.tensor].node == stage.root;
+    for (int later = index; !is_whole && later <= last_; ++later) {
+      if (Reads(staged_.reads[later], stage.tensor)) return false;
+    }
+    AddSources(index);
+    AddMember(index);
+    return true;
+  }
+
+  Segment Finish() && {
+    if (!constants_.tensors.empty())
+      segment_.slots.push_back(std::move(constants_));
+    return std::move(segment_);
+  }
+
+ private:
+  int NextMember() const { return static_cast<int>(segment_.members.size()); }
+
+  // Gives a slot, and perhaps a copy, to what the stage reads from memory.
+  void AddSources(int index) {
+    for (const int tensor : staged_.stages[index].constants) {
+      constants_.tensors.push_back(tensor);
+      has_slot_.insert(tensor);
+    }
+    for (const Read& read : staged_.reads[index].reads) {
+      if (member_of_.count(read.tensor) > 0) continue;
+      if (has_slot_.insert(read.tensor).second)
+        segment_.slots.push_back({{read.tensor}});
+      if (copies_ && IsRepeated(staged_, index, read)) {
+        member_of_[read.tensor] = NextMember();
+        segment_.members.push_back(CopyOf(staged_, read));
+      }
+    }
+  }
+
+  void AddMember(int index) {
+    const Stage& stage = staged_.stages[index];
+    const StageReads& reads = staged_.reads[index];
+    const int self = NextMember();
+    Segment::Member member{
+        index, stage.root, {std::shared_ptr<void>(), &reads}};
+    const int last_reader = staged_.last_reader[stage.tensor];
+    member.writes_tensor = last_reader < 0 || last_reader > last_;
+    segment_.hash =
+        MixHash(segment_.hash, reads.hash + (member.writes_tensor ? 1 : 0));
+    for (const Read& read : reads.reads) {
+      const auto found = member_of_.find(read.tensor);
+      member.sources.push_back(found == member_of_.end() ? -1 : found->second);
+      segment_.hash = MixHash(segment_.hash, member.sources.back());
+      if (found == member_of_.end()) continue;
+      Segment::Member& source = segment_.members[found->second];
+      if (source.last_reader != self) source.read_by_last_epilogue = false;
+      source.read_by_last_epilogue |= !read.in_reduce;
+      source.last_reader = self;
+    }
+    if (member.writes_tensor && has_slot_.insert(stage.tensor).second)
+      segment_.slots.push_back({{stage.tensor}, /*writes=*/true});
+    member_of_[stage.tensor] = self;
+    segment_.members.push_back(std::move(member));
+  }
+
+  const StagedGraph& staged_;
+  const int last_;
+  const bool copies_;
+  Segment segment_;
+  Slot constants_;                // All the stages' own constants share one.
+  std::map<int, int> member_of_;  // For each tensor in shared memory.
+  std::set<int> has_slot_;
+};
 
 }  // namespace
 
 std::optional<Segment> MakeSegment(const StagedGraph& staged, int first,
                                    int last, bool copies) {
-  Segment segment;
-  segment.staged = &staged;
-  std::vector<Segment::Member>& members = segment.members;
-  std::map<int, int> member_of;  // By tensor.
-  std::set<int> bound;
-  Slot constants;
-  for (int index = first; index <= last; ++index) {
-    const Stage& stage = staged.stages[index];
-    const StageReads& reads = staged.reads[index];
-    constants.tensors.insert(constants.tensors.end(), stage.constants.begin(),
-                             stage.constants.end());
-    bound.insert(stage.constants.begin(), stage.constants.end());
-    for (const Read& read : reads.reads) {
-      if (member_of.count(read.tensor) > 0) continue;
-      if (bound.insert(read.tensor).second)
-        segment.slots.push_back({{read.tensor}});
-      if (copies && IsRepeated(staged, index, read)) {
-        member_of[read.tensor] = static_cast<int>(members.size());
-        members.push_back(CopyOf(staged, read));
-      }
-    }
-    const int self = static_cast<int>(members.size());
-    Segment::Member member{
-        index, stage.root, {std::shared_ptr<void>(), &reads}};
-    const bool is_whole = staged.tensors[stage.tensor].node == stage.root;
-    const int last_reader = staged.last_reader[stage.tensor];
-    // Only a whole value can be handed on, so the parts of one wait for a later
-    // kernel.
-    if (!is_whole && std::any_of(staged.reads.begin() + index,
-                                 staged.reads.begin() + last + 1,
-                                 [&](const StageReads& later) {
-                                   return Reads(later, stage.tensor);
-                                 })) {
-      return std::nullopt;
-    }
-    member.writes_tensor = last_reader < 0 || last_reader > last;
-    segment.hash =
-        MixHash(segment.hash, reads.hash + (member.writes_tensor ? 1 : 0));
-    for (const Read& read : reads.reads) {
-      const auto found = member_of.find(read.tensor);
-      member.sources.push_back(found == member_of.end() ? -1 : found->second);
-      segment.hash = MixHash(segment.hash, member.sources.back());
-      if (found == member_of.end()) continue;
-      Segment::Member& source = members[found->second];
-      source.read_by_last_epilogue =
-          !read.in_reduce ||
-          (source.last_reader == self && source.read_by_last_epilogue);
-      source.last_reader = self;
-    }
-    if (member.writes_tensor && bound.insert(stage.tensor).second)
-      segment.slots.push_back({{stage.tensor}, true});
-    member_of[stage.tensor] = self;
-    members.push_back(std::move(member));
+  SegmentMaker maker(staged, last, copies);
+  for (int stage = first; stage <= last; ++stage) {
+    if (!maker.Add(stage)) return std::nullopt;
   }
-  if (!constants.tensors.empty()) segment.slots.push_back(std::move(constants));
-
-  const bool share_a_grid =
-      std::all_of(members.begin(), members.end(), [&](const auto& member) {
-        return member.last_reader >= 0 ||
-               staged.graph[member.node].shape.size() == segment.shape().size();
-      });
-  const bool has_copy = static_cast<int>(members.size()) > last - first + 1;
-  if (!share_a_grid || copies != has_copy || !FitsSlots(segment))
+  Segment segment = std::move(maker).Finish();
+  for (const Segment::Member& member : segment.members) {
+    const bool is_sibling = member.last_reader < 0;
+    if (is_sibling &&
+        staged.graph[member.node].shape.size() != segment.shape().size())
+      return std::nullopt;
+  }
+  const bool has_copy =
+      static_cast<int>(segment.members.size()) > last - first + 1;
+  if (copies != has_copy || !AssignUnits(staged, segment.slots))
     return std::nullopt;
   return segment;
 }

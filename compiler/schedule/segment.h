@@ -21,7 +21,7 @@ struct Segment {
     std::vector<int> sources;  // For each read: a member, or -1 for memory.
     bool writes_tensor = false;
     int last_reader = -1;
-    bool read_by_last_epilogue = false;
+    bool read_by_last_epilogue = false;  // By that reader, after its sum.
   };
 
   const StagedGraph* staged = nullptr;
@@ -29,6 +29,14 @@ struct Segment {
   std::vector<Slot> slots;
   // Equal for segments that differ only in which tensors they use.
   uint64_t hash = 0;
+
+  // The loops of member `index` over a box of `texels`.
+  LoopNest Nest(size_t index, const Shape& texels,
+                const Threading& threading) const {
+    const Member& member = members[index];
+    return {texels, member.reads->reduced, threading,
+            member.stage >= 0 && staged->stages[member.stage].half_products};
+  }
 
   const Shape& shape() const {
     return staged->graph[members.back().node].shape;

@@ -100,7 +100,7 @@ void ForEachThreading(const StepModel& step, const DeviceInfo& device,
     const int64_t size = Elements(threading.block);
     const auto most_shares =
         static_cast<int>(std::min<int64_t>(threads, room / size) /
-                         Workers(step.texels(), threading));
+                         LoopNest(step.texels(), {}, threading).items);
     for (size_t u = 0; u < unrolls.size() && (is_wide || u < 2); ++u) {
       if (u > 0 && size * Elements(unrolls[u]) > most_terms) continue;
       threading.unroll = unrolls[u];

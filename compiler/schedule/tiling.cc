@@ -27,8 +27,9 @@ Interval Union(const Interval& a, const Interval& b, int size) {
 }
 
 // Rounds the last axis to texels, and cuts off what lies outside the value in
-// every tile. A copy keeps a thin rim, which spares its readers their tests.
-Interval TrimToValue(Interval axis, int size, bool is_last, bool keeps_rim) {
+// every tile. With `keeps_halo`, a modest halo stays: it holds the padding, so
+// that readers need no bounds tests.
+Interval TrimToValue(Interval axis, int size, bool is_last, bool keeps_halo) {
   int end = axis.start + axis.extent;
   if (is_last) {
     if (axis.step % 4 != 0) return Whole(size);
@@ -38,7 +39,7 @@ Interval TrimToValue(Interval axis, int size, bool is_last, bool keeps_rim) {
   if (axis.tile_axis >= 0 && end - axis.start >= size) return Whole(size);
   const bool overhangs = axis.start < 0 || end > size;
   if (axis.tile_axis < 0 && overhangs &&
-      (is_last || !keeps_rim || end - axis.start > 2 * size)) {
+      (is_last || !keeps_halo || end - axis.start > 2 * size)) {
     axis.start =
         std::clamp(axis.start, 0, is_last ? (size - 1) / 4 * 4 : size - 1);
     end = std::clamp(end, axis.start + 1, size);
@@ -136,38 +137,47 @@ bool AllWithin(const Shape& values, const Shape& most) {
       [](int value, int limit) { return value >= 1 && value <= limit; });
 }
 
-// Gives a step its threading, and returns how often one thread's loops turn.
-std::optional<int64_t> Thread(Step& step, const Threading& threading,
-                              const Shape& reduced,
-                              const TiledKernel::Rooms& rooms, Kernel& kernel) {
-  const Shape texels = step.Texels();
+// Whether `threading` has a size within the step's for each of its loops.
+bool Suits(const Threading& threading, const Shape& texels,
+           const Shape& reduced) {
   if (!AllWithin(threading.block, texels) ||
       !AllWithin(threading.unroll, reduced) ||
       Elements(threading.unroll) > kMaxUnrolled / Elements(threading.block)) {
-    return std::nullopt;
+    return false;
   }
   Shape turns = reduced;
   for (size_t i = 0; i < turns.size(); ++i)
     turns[i] = CeilDiv(turns[i], threading.unroll[i]);
-  if (!AllWithin(threading.split, turns)) return std::nullopt;
-  step.threading = threading;
-  const int64_t workers = Workers(texels, threading);
-  if (Elements(threading.split) > 1) {
-    const int64_t size = workers * Elements(threading.block);
-    if (workers > kernel.threads || size > rooms.after_reading.size)
-      return std::nullopt;
-    step.partials_overlap = size > rooms.free.size;
-    step.partials =
-        (step.partials_overlap ? rooms.after_reading : rooms.free).start;
-    kernel.shared_texels =
-        std::max(kernel.shared_texels, step.partials + static_cast<int>(size));
+  return AllWithin(threading.split, turns);
+}
+
+// Finds room for the partial sums of a split reduction, if there is any.
+bool PlacePartials(const TiledKernel::Rooms& rooms, Step& step,
+                   Kernel& kernel) {
+  const int64_t size = step.nest.partials();
+  if (size == 0) return true;
+  if (step.nest.workers() > kernel.threads || size > rooms.after_reading.size)
+    return false;
+  step.partials_overlap = size > rooms.free.size;
+  step.partials =
+      (step.partials_overlap ? rooms.after_reading : rooms.free).start;
+  kernel.shared_texels =
+      std::max(kernel.shared_texels, step.partials + static_cast<int>(size));
+  return true;
+}
+
+// How often the loops of one thread turn. Each loop also counts the test that
+// ends it, and each step a few rounds of folding partial sums.
+int64_t Iterations(const Kernel& kernel) {
+  int64_t total = 0;
+  for (const Step& step : kernel.steps) {
+    int64_t count = 1;
+    for (size_t i = step.nest.loops.size(); i-- > 0;)
+      count = step.nest.loops[i].turns() * count + 2;
+    total += CeilDiv<int64_t>(step.nest.workers(), kernel.threads) * count +
+             int64_t{8} * kFoldRadix;
   }
-  // Each loop also counts the test that ends it.
-  int64_t count = 1;
-  for (size_t i = turns.size(); i-- > 0;)
-    count = CeilDiv(turns[i], threading.split[i]) * count + 2;
-  return CeilDiv<int64_t>(workers, kernel.threads) * count +
-         int64_t{8} * kFoldRadix;
+  return total;
 }
 
 }  // namespace
@@ -284,13 +294,6 @@ std::optional<TiledKernel> Tile(const Segment& segment, const Shape& tile) {
   return tiled;
 }
 
-int64_t Workers(const Shape& texels, const Threading& threading) {
-  int64_t workers = Elements(threading.split);
-  for (size_t i = 0; i < texels.size(); ++i)
-    workers *= CeilDiv(texels[i], threading.block[i]);
-  return workers;
-}
-
 std::optional<Kernel> Arrange(const Segment& segment,
                               const Schedule& schedule) {
   const DeviceInfo& device = segment.staged->device;
@@ -304,17 +307,17 @@ std::optional<Kernel> Arrange(const Segment& segment,
   Kernel& kernel = tiled->kernel;
   kernel.threads = schedule.threads;
   kernel.slots = segment.slots;
-  int64_t iterations = 0;
   for (size_t i = 0; i < kernel.steps.size(); ++i) {
-    const std::optional<int64_t> count =
-        Thread(kernel.steps[i], schedule.steps[i],
-               segment.members[i].reads->reduced, tiled->rooms[i], kernel);
-    if (!count) return std::nullopt;
-    iterations += *count;
+    Step& step = kernel.steps[i];
+    const Shape texels = step.Texels();
+    if (!Suits(schedule.steps[i], texels, segment.members[i].reads->reduced))
+      return std::nullopt;
+    step.nest = segment.Nest(i, texels, schedule.steps[i]);
+    if (!PlacePartials(tiled->rooms[i], step, kernel)) return std::nullopt;
   }
   // Half of the limit is left for the loops of scalar functions.
   if (device.max_loop_iterations > 0 &&
-      iterations > device.max_loop_iterations / 2) {
+      Iterations(kernel) > device.max_loop_iterations / 2) {
     return std::nullopt;
   }
   return std::move(kernel);

@@ -52,9 +52,6 @@ bool InferBoxes(const Segment& segment, const Shape& tile, Kernel& kernel);
 // The same, with the boxes placed in shared memory if they fit together.
 std::optional<TiledKernel> Tile(const Segment& segment, const Shape& tile);
 
-// How many threads a step keeps busy, each with one block and one share.
-int64_t Workers(const Shape& texels, const Threading& threading);
-
 // Likewise none where the schedule does not suit the segment or the device, so
 // a schedule from a damaged cache does no harm.
 std::optional<Kernel> Arrange(const Segment& segment, const Schedule& schedule);
