@@ -100,8 +100,9 @@ compiler::Schedule Stray(const StagedGraph& program, int stage,
                                                : one_of({1, 2, 4, 8})));
   }
   if (!reduced.empty()) step.split.back() = one_of({1, 1, 2, 4, 8});
-  schedule.threads = RoundUp<int64_t>(compiler::Workers(schedule.tile, step),
-                                      program.device.subgroup_size);
+  schedule.threads =
+      RoundUp<int64_t>(LoopNest(schedule.tile, reduced, step).workers(),
+                       program.device.subgroup_size);
   schedule.steps.back() = step;
   const bool fits = Elements(step.block) <= program.device.max_accumulators &&
                     schedule.threads <= program.device.max_threads;

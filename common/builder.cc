@@ -336,6 +336,20 @@ Value Builder::Contract(Value a, Value b, int count) {
   return ReduceLast(Function::kAdd, Map(Function::kMul, {a, b}), count);
 }
 
+Value Builder::SoftmaxSum(Value scores, Value values) {
+  if (!Usable(scores) || !Usable(values)) return {this, -1};
+  Shape shape = scores.shape();
+  if (shape.empty() || shape != values.shape()) {
+    return Invalid("cannot weigh ", ToString(values.shape()), " by ",
+                   ToString(shape));
+  }
+  shape.pop_back();
+  Node node = MakeNode(Op::kReduce, DType::kFloat32, std::move(shape),
+                       {scores.id(), values.id()});
+  node.function = Function::kSoftmax;
+  return Add(std::move(node));
+}
+
 Value Builder::Sort(Value keys, Value tags, bool is_bitonic) {
   tags = Broadcast(tags, keys.shape());
   if (!Usable(keys) || !Usable(tags)) return {this, -1};

@@ -167,6 +167,9 @@ class Builder {
   // axis, and the last summed one, are innermost in what they index.
   Value Contract(Value a, Value b, int count);
 
+  // Sums softmax(scores) * values over the last axis. The two have one shape.
+  Value SoftmaxSum(Value scores, Value values);
+
   // ---- Order.
 
   // Each row of `tags`, in rising order of `keys`, and of the tags themselves

@@ -144,6 +144,7 @@ const FunctionInfo kFunctions[] = {
      BOTH(a <= b, "vec4(lessThanEqual($a, $b))")},
     {"select", 3, kAnyType, 1, BOTH(a != 0 ? b : c, "mix($c, $b, bvec4($a))")},
     {"guard", 2, kArithmetic, 2, FLOAT(a), "$a", NONE},
+    {"softmax", 2, kArithmetic, 8, NONE, NONE},
     {"cast", 1, kAnyType, 0, NONE, NONE},
     {"bitcast", 1, kAnyType, 0, NONE, NONE},
 };

@@ -61,6 +61,9 @@ enum class Function : uint8_t {
   // float32. Gives a, and raises the run's guard unless b is a number of at
   // most kGuardLimit in size. It belongs in the epilogue of a Reduce.
   kGuard,
+  // float32, and only as the fold of a Reduce, which then has two operands: the
+  // sum of the second, weighted by the softmax of the first.
+  kSoftmax,
   // Made by Builder::Cast and Builder::Bitcast, and defined by the two types.
   kCast,
   kBitcast,

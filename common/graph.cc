@@ -44,10 +44,10 @@ const Node* ProductOf(const Graph& graph, const Node& reduce) {
 bool operator==(const Node& a, const Node& b) {
   // By its bits, a NaN equals itself and the two zeros differ.
   const auto fields = [](const Node& node) {
-    return std::make_tuple(
-        node.op, node.type, node.function, node.axis, node.is_bitonic,
-        node.data.get(), node.fill.has_value(),
-        absl::bit_cast<uint64_t>(node.fill.value_or(0)));
+    return std::make_tuple(node.op, node.type, node.function, node.axis,
+                           node.is_bitonic, node.data.get(),
+                           node.fill.has_value(),
+                           absl::bit_cast<uint64_t>(node.fill.value_or(0)));
   };
   return fields(a) == fields(b) && a.shape == b.shape &&
          a.operands == b.operands && a.coords == b.coords;

@@ -77,6 +77,9 @@ struct Cast {
   Register operand;
   DType from;
   DType to;
+  // Whether the guard stands for values past the range of `to`, which then may
+  // become anything.
+  bool is_guarded;
 };
 // The operand, in a form that the driver can neither regroup nor fold.
 struct Exact {

@@ -10,20 +10,19 @@
 #include "common/parallel.h"
 #include "common/status_macros.h"
 #include "compiler/describe.h"
-#include "shaders/emit.h"
+#include "compiler/lower/kernel.h"
 
 namespace glinfer::compiler {
 namespace {
 
-absl::StatusOr<std::vector<std::string>> EmitShaders(
+absl::StatusOr<std::vector<std::string>> WriteShaders(
     const StagedGraph& staged, const std::vector<Kernel>& kernels) {
-  std::vector<absl::StatusOr<std::string>> emitted(kernels.size());
-  ParallelFor(kernels.size(), kernels.size() > 4, [&](size_t i) {
-    emitted[i] = shaders::Emit(staged, kernels[i], staged.device);
-  });
+  std::vector<absl::StatusOr<std::string>> written(kernels.size());
+  ParallelFor(kernels.size(), kernels.size() > 4,
+              [&](size_t i) { written[i] = WriteShader(staged, kernels[i]); });
   std::vector<std::string> shaders(kernels.size());
   for (size_t i = 0; i < kernels.size(); ++i) {
-    ASSIGN_OR_RETURN(shaders[i], std::move(emitted[i]));
+    ASSIGN_OR_RETURN(shaders[i], std::move(written[i]));
   }
   return shaders;
 }
@@ -63,7 +62,7 @@ void AddTensors(const StagedGraph& staged, const std::vector<Kernel>& kernels,
 absl::StatusOr<Module> MakeModule(const StagedGraph& staged, const Plan& plan,
                                   const std::vector<Kernel>& kernels) {
   ASSIGN_OR_RETURN(const std::vector<std::string> shaders,
-                   EmitShaders(staged, kernels));
+                   WriteShaders(staged, kernels));
   Module module;
   module.activations = staged.activations;
   module.plan = plan;
@@ -77,7 +76,7 @@ absl::StatusOr<Module> MakeModule(const StagedGraph& staged, const Plan& plan,
     const auto [shader, is_new] = known_shaders.emplace(
         shaders[i], static_cast<int>(module.shaders.size()));
     if (is_new) module.shaders.push_back(shaders[i]);
-    const Grid grid(Elements(kernels[i].tiles), staged.device.max_groups);
+    const ir::Grid grid(Elements(kernels[i].tiles), staged.device.max_groups);
     const int wave = module.memory.wave[i];
     module.kernels.push_back({shader->second,
                               {grid.x, grid.y, 1},

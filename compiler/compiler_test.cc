@@ -94,7 +94,7 @@ TEST(CompilerTest, WritesConcatenationsInPlace) {
 
 TEST(CompilerTest, TransformsAConvolutionOnlyWhereThatPays) {
   EXPECT_EQ(StagesOf(WideConvolution, LargeDevice()).stages.size(), 1);
-  EXPECT_EQ(StagesOf(WideConvolution, DeviceInfo()).stages.size(), 5);
+  EXPECT_EQ(StagesOf(WideConvolution, DeviceInfo()).stages.size(), 7);
   const auto of_integers = [](Builder& g) {
     g.Output(
         Convolve(g.Input(kFloat, {2, 31, 24, 62}), 3, 1, 61, DType::kInt8));
@@ -150,7 +150,7 @@ TEST(CompilerTest, ActivationsShareMemoryWithoutMeeting) {
   std::vector<int> holder(memory.arena_bytes / 16, -1);
   for (const Kernel& kernel : kernels) {
     for (const bool writing : {true, false}) {
-      for (const auto& [tensors, writes] : kernel.slots) {
+      for (const auto& [tensors, writes, kind, unit] : kernel.slots) {
         const Tensor& tensor = staged.tensors[tensors[0]];
         if (tensor.role != Tensor::kActivation || writes != writing) continue;
         const auto first = holder.begin() + memory.place[tensors[0]] / 16;

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "common/graph.h"
+#include "common/kernel.h"
 #include "common/kernel_info.h"
-#include "common/plan.h"
 #include "compiler/schedule/memory.h"
 #include "compiler/schedule/search.h"
 

@@ -77,21 +77,19 @@ void CommandList::AddSlot(const Slot& slot) {
   gl::Dispatch& dispatch = dispatches_.back();
   const Tensor& tensor = module().tensors[slot.tensors[0]];
   const gl::BufferRange range = Locate(slot);
-  const auto add = [&](auto& units, EndSlot::Kind kind, auto contents) {
+  const auto add = [&](auto& units, auto contents) {
     if (tensor.role == Tensor::kInput || tensor.role == Tensor::kOutput) {
       end_slots_.push_back(
-          {slot.tensors[0], dispatches_.size() - 1, kind, units.size()});
+          {slot.tensors[0], dispatches_.size() - 1, slot.kind, units.size()});
     }
     units.push_back(contents);
   };
-  if (tensor.storage.memory == Memory::kBuffer) {
-    add(dispatch.buffers, EndSlot::kBuffer, range);
-  } else if (slot.writes) {
-    add(dispatch.images, EndSlot::kImage,
-        gl::ImageBinding{range.id, SpecOf(tensor).format});
+  if (slot.kind == SlotKind::kBlock) {
+    add(dispatch.buffers, range);
+  } else if (slot.kind == SlotKind::kImage) {
+    add(dispatch.images, gl::ImageBinding{range.id, SpecOf(tensor).format});
   } else {
-    add(dispatch.samplers, EndSlot::kSampler,
-        gl::SamplerBinding{range.id, SpecOf(tensor).kind});
+    add(dispatch.samplers, gl::SamplerBinding{range.id, SpecOf(tensor).kind});
   }
 }
 
@@ -99,13 +97,13 @@ void CommandList::SetEnds(absl::Span<const gl::BufferRange> ends) {
   for (const auto& [end, index, kind, unit] : end_slots_) {
     gl::Dispatch& dispatch = dispatches_[index];
     switch (kind) {
-      case EndSlot::kBuffer:
+      case SlotKind::kBlock:
         dispatch.buffers[unit] = ends[end];
         break;
-      case EndSlot::kImage:
+      case SlotKind::kImage:
         dispatch.images[unit].id = ends[end].id;
         break;
-      case EndSlot::kSampler:
+      case SlotKind::kSampler:
         dispatch.samplers[unit].id = ends[end].id;
         break;
     }

@@ -40,11 +40,9 @@ class CommandList {
 
  private:
   struct EndSlot {
-    enum Kind : uint8_t { kBuffer, kImage, kSampler };
-
     int end;
     size_t dispatch;
-    Kind kind;
+    SlotKind kind;
     size_t unit;
   };
 

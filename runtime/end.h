@@ -10,7 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "common/plan.h"
+#include "common/kernel.h"
 #include "runtime/binding.h"
 #include "runtime/transfer.h"
 

@@ -9,10 +9,10 @@
 
 #include "common/evaluate.h"
 #include "compiler/compile.h"
+#include "compiler/lower/kernel.h"
 #include "compiler/schedule/stored_plan.h"
 #include "gl/test_util.h"
 #include "runtime/tuning/test_bed.h"
-#include "shaders/emit.h"
 #include "testing/sample_graphs.h"
 
 namespace glinfer {
@@ -154,8 +154,8 @@ TEST(ExecutorTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
           note(step.partials >= 0 && !step.partials_overlap, "split");
           note(step.sorting >= 0 && step.shared >= 0, "sorted and handed on");
           note(step.partials_overlap, "split over its sources");
-          note(Elements(step.threading.split) > kFoldRadix, "folded twice");
-          note(Elements(step.threading.block) > 4, "large block");
+          note(step.nest.shares > kFoldRadix, "folded twice");
+          note(step.nest.block > 4, "large block");
         }
       }
     }
@@ -192,8 +192,7 @@ TEST(ExecutorTest, HalfProductsAreRightOnEveryScheduleOrRaiseTheGuard) {
           CheckRandomPlan(*device, staged, random, oracle, 3e-3, scale > 1)
               .back()
               .steps.back();
-      if (TakesHalfProducts(staged.stages[last.stage], last.threading))
-        splits.insert(last.partials >= 0);
+      if (last.nest.in_half) splits.insert(last.partials >= 0);
     }
   }
   EXPECT_THAT(splits, testing::SizeIs(2));
@@ -293,7 +292,7 @@ TEST(ExecutorTest, ADamagedPlanIsRefusedOrLegal) {
     if (!kernels || ++legal > 40) continue;
     for (const Kernel& kernel : *kernels) {
       EXPECT_LE(kernel.shared_texels * 16, program.device.max_shared_bytes);
-      EXPECT_OK(shaders::Emit(program, kernel, program.device).status());
+      EXPECT_OK(WriteShader(program, kernel).status());
     }
   }
   EXPECT_GT(legal, 0);

@@ -41,8 +41,10 @@ std::string LiteralText(double value, bool is_integer) {
   if (is_integer) {
     if (value == INT32_MIN) return "int(0x80000000u)";
     text = absl::StrCat(static_cast<int32_t>(value));
-  } else if (std::abs(value) < 1e6 && value * 2 == std::trunc(value * 2) &&
-             (value != 0 || !std::signbit(value))) {
+  } else if (value == 0 && std::signbit(value)) {
+    // A compiler may merge the constants 0.0 and -0.0.
+    return "uintBitsToFloat(0x80000000u + gl_WorkGroupID.z)";
+  } else if (std::abs(value) < 1e6 && value * 2 == std::trunc(value * 2)) {
     text = absl::StrFormat("%.1f", value);
   } else {
     return absl::StrFormat("uintBitsToFloat(0x%xu)",
@@ -95,6 +97,12 @@ void Code::Define(const std::string& definition) {
   if (!absl::StrContains(definitions_, definition)) {
     absl::StrAppend(&definitions_, definition, "\n");
   }
+}
+
+std::string Code::Import(std::string expression) {
+  for (const std::string& definition : GlslDefinitions(expression))
+    Define(definition);
+  return expression;
 }
 
 std::string Code::FreshName(absl::string_view prefix) {

@@ -36,6 +36,8 @@ class Code {
   void Block(const std::string& header, absl::FunctionRef<void()> body);
   // Adds a definition ahead of main(), once.
   void Define(const std::string& definition);
+  // Defines what `expression` calls from common/functions.glsl, and returns it.
+  std::string Import(std::string expression);
 
   const std::string& text() const { return text_; }
   const std::string& definitions() const { return definitions_; }

@@ -102,7 +102,9 @@ class Printer {
   std::string Text(const ir::Cast& cast, ir::Type type) {
     const std::string& x = Name(cast.operand);
     if (cast.to == DType::kFloat16) {
-      return RoundedToHalf(code_, x) + (type.is_vector ? "" : ".x");
+      return (cast.is_guarded ? RoundedToHalf(code_, x)
+                              : code_.Import("nearest_half(vec4(" + x + "))")) +
+             (type.is_vector ? "" : ".x");
     }
     const char* name = TypeName(type);
     if (cast.to == DType::kFloat32 || cast.to == DType::kInt32)
@@ -231,13 +233,13 @@ class Printer {
 
   void Write(const ir::Sort& sort) {
     code_.Define(Expand(kSortPairsSkeleton, {}));
-    const std::string network =
-        Expand(kSortStepSkeleton, {{"KEYS", absl::StrCat(sort.start)},
-                                   {"TAGS", absl::StrCat(sort.start + sort.size)},
-                                   {"ROW", absl::StrCat(sort.row)},
-                                   {"FIRST_RUN", absl::StrCat(sort.sorted_run)},
-                                   {"PAIRS", absl::StrCat(sort.size / 2)},
-                                   {"THREADS", absl::StrCat(shader_.threads)}});
+    const std::string network = Expand(
+        kSortStepSkeleton, {{"KEYS", absl::StrCat(sort.start)},
+                            {"TAGS", absl::StrCat(sort.start + sort.size)},
+                            {"ROW", absl::StrCat(sort.row)},
+                            {"FIRST_RUN", absl::StrCat(sort.sorted_run)},
+                            {"PAIRS", absl::StrCat(sort.size / 2)},
+                            {"THREADS", absl::StrCat(shader_.threads)}});
     code_.Line(absl::StripSuffix(network, "\n"));
   }
 

@@ -142,17 +142,22 @@ void StoragePrinter::Store(const Array& array, const Index& index,
   if (array.is_scalar) {
     return code_.Line(
         Entry(array, index), " = ",
-        array.type == DType::kInt32 ? "uint(" : "floatBitsToUint(", value, ");");
+        array.type == DType::kInt32 ? "uint(" : "floatBitsToUint(", value,
+        ");");
   }
   if (array.kind == SlotKind::kImage) {
     // A store to an image may round towards zero, and that bias adds up over
     // layers.
     if (array.element != array.type) value = RoundedToHalf(code_, value);
-    return code_.Line("imageStore(", array.name, ", ", Pixel(array, index), ", ",
-                      ImagePrefix(array), "vec4(", value,
+    return code_.Line("imageStore(", array.name, ", ", Pixel(array, index),
+                      ", ", ImagePrefix(array), "vec4(", value,
                       HoldsScaledBytes(array) ? ") / 255.0);" : "));");
   }
   const int bits = DeviceBits(array.element);
+  if (array.type == DType::kFloat16) {
+    return code_.Line(Entry(array, index), " = ",
+                      code_.Import("pack_halves(" + value + ")"), ";");
+  }
   if (array.element == DType::kFloat16) {
     value = code_.Let("vec4", value);
   } else if (bits < 32) {
@@ -192,14 +197,14 @@ std::string StoragePrinter::Declaration(const Array& array,
   std::string text =
       array.unit < 0
           ? absl::StrCat("shared uvec4 local[", shader_.shared_texels, "];\n")
-          : absl::Substitute("layout(std430, binding = $0) $1 restrict buffer "
-                             "Block$0 { $2 $3[]; };\n",
-                             array.unit,
-                             array.is_written                 ? "writeonly"
-                             : device.rejects_readonly_blocks ? ""
-                                                              : "readonly",
-                             WordsType(use.entries ? array.entry_bits : 32),
-                             array.name);
+          : absl::Substitute(
+                "layout(std430, binding = $0) $1 restrict buffer "
+                "Block$0 { $2 $3[]; };\n",
+                array.unit,
+                array.is_written                 ? "writeonly"
+                : device.rejects_readonly_blocks ? ""
+                                                 : "readonly",
+                WordsType(use.entries ? array.entry_bits : 32), array.name);
   if (!use.words) return text;
   return text + absl::Substitute(
                     use.entries || array.unit < 0

@@ -43,9 +43,9 @@ std::vector<Counts> CountKernel(const Segment& segment, const Kernel& kernel) {
   std::vector<Counts> counts;
   counts.reserve(kernel.steps.size());
   for (int i = 0; i < static_cast<int>(kernel.steps.size()); ++i) {
-    counts.push_back(StepModel(segment, kernel, i)
-                         .Count(kernel.steps[i].nest, kernel.threads,
-                                kernel.shared_texels));
+    counts.push_back(
+        StepModel(segment, kernel, i)
+            .Count(kernel.steps[i].nest, kernel.threads, kernel.shared_texels));
   }
   counts[0][kDispatch] = 1;
   return counts;

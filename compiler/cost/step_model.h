@@ -36,8 +36,7 @@ class StepModel {
   }
 
   // For work groups of `threads` that hold `shared_texels`.
-  Counts Count(const LoopNest& nest, int threads,
-               int shared_texels) const;
+  Counts Count(const LoopNest& nest, int threads, int shared_texels) const;
 
  private:
   struct Load {

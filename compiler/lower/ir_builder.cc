@@ -26,6 +26,11 @@ bool IsNever(const Condition& condition) {
   });
 }
 
+bool OnlyPicks(Function f) {
+  return f == Function::kMin || f == Function::kMax || f == Function::kRelu ||
+         f == Function::kClamp || f == Function::kMaxOrNan;
+}
+
 ir::Shader IrBuilder::Finish() && {
   shader_.body = std::move(scopes_[0].statements);
   return std::move(shader_);
@@ -113,17 +118,17 @@ Register IrBuilder::Call(Function function, std::vector<Register> operands) {
     type.is_vector |= operands[i].type.is_vector;
     key[2 + i] = operands[i].id;
   }
-  const bool is_computed = !OnlyPicks(function) &&
-                           function != Function::kSelect &&
-                           function != Function::kBitcast;
+  const bool is_computed =
+      !OnlyPicks(function) && function != Function::kBitcast;
   return LetOnce(type, is_computed, ir::Call{function, std::move(operands)},
                  key);
 }
 
-Register IrBuilder::Cast(Register x, DType from, DType to) {
+Register IrBuilder::Cast(Register x, DType from, DType to, bool is_guarded) {
   return LetOnce({to == DType::kInt32, x.type.is_vector}, true,
-                 ir::Cast{x, from, to},
-                 {0, x.id, static_cast<int>(from), static_cast<int>(to)});
+                 ir::Cast{x, from, to, is_guarded},
+                 {0, x.id, static_cast<int>(from), static_cast<int>(to),
+                  is_guarded ? 1 : 0});
 }
 
 Register IrBuilder::Lane(Register x, int lane) {

@@ -31,6 +31,9 @@ bool IsTexel(const Index& position, const Index& lane);
 void Require(const Index& index, int64_t size, Condition& condition);
 bool IsNever(const Condition& condition);
 
+// Whether the result is one of the operands or zero, so that nothing rounds.
+bool OnlyPicks(Function function);
+
 class IrBuilder {
  public:
   explicit IrBuilder(ir::Shader shader) : shader_(std::move(shader)) {}
@@ -53,7 +56,7 @@ class IrBuilder {
   Register Literal(double value, DType type);
   Register IndexValue(const Index& index);
   Register Call(Function function, std::vector<Register> operands);
-  Register Cast(Register x, DType from, DType to);
+  Register Cast(Register x, DType from, DType to, bool is_guarded = false);
   Register Lane(Register x, int lane);
   Register Vector(std::vector<Register> lanes);
   Register Choose(std::vector<Condition> conditions, Register if_true,

@@ -12,7 +12,9 @@ ir::Array ArrayOf(const StagedGraph& staged, const Slot& slot, size_t number,
                   int index) {
   const Tensor& tensor = staged.tensors[index];
   const bool is_constant = tensor.role == Tensor::kConstant;
-  const char* role = slot.writes ? "result" : is_constant ? "weights" : "source";
+  const char* role = slot.writes   ? "result"
+                     : is_constant ? "weights"
+                                   : "source";
   ir::Array array{absl::StrCat(role, number),
                   slot.kind,
                   slot.unit,

@@ -29,7 +29,8 @@ class StepWriter {
       block_.push_back(nest_.axes[i].block);
       items_.push_back(nest_.axes[i].items);
     }
-    for (const LoopNest::Loop& loop : nest_.loops) shares_.push_back(loop.split);
+    for (const LoopNest::Loop& loop : nest_.loops)
+      shares_.push_back(loop.split);
   }
 
   void Write() {
@@ -100,7 +101,8 @@ class StepWriter {
       locals[i] = Local(item, Unflatten(i, block_));
       results[i] = Finish(locals[i], results[i]);
     }
-    for (int64_t i = 0; i < nest_.block; ++i) StoreResult(locals[i], results[i]);
+    for (int64_t i = 0; i < nest_.block; ++i)
+      StoreResult(locals[i], results[i]);
   }
 
   // Each worker folds its share of the terms. The partial sums meet in shared
@@ -181,7 +183,8 @@ class StepWriter {
       local.back() = local.back() * 4 + lane_;
       for (const int part : {0, 1}) {
         builder_.Store(
-            builder_.SharedArray(node_.type), SortedPosition(part, local), lane_,
+            builder_.SharedArray(node_.type), SortedPosition(part, local),
+            lane_,
             values_.PaddedAt(node_.operands[part], Global(local), INT32_MAX));
       }
     });
@@ -263,7 +266,7 @@ class StepWriter {
   void StoreInShared(const Coords& local, Register x) {
     // Readers in this kernel and in later ones must see the same bits.
     if (step_.writes_tensor && tensor().element != node_.type)
-      x = builder_.Cast(x, node_.type, tensor().element);
+      x = builder_.Cast(x, node_.type, tensor().element, /*is_guarded=*/true);
     Condition in_value;
     if (step_.halo)
       RequireInside(Global(local), node_.shape, local.size() - 1, in_value);

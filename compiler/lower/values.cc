@@ -157,8 +157,9 @@ Register Values::CastAt(const Node& node, const Coords& at) {
   if (KeepsRegister(graph_, operand, node.type)) return x;
   if (node.type != DType::kBool)
     return builder_.Cast(builder_.Rounded(x), operand.type, node.type);
-  return builder_.Call(Function::kNotEqual, {builder_.Rounded(x),
-                                             builder_.Literal(0, operand.type)});
+  return builder_.Call(
+      Function::kNotEqual,
+      {builder_.Rounded(x), builder_.Literal(0, operand.type)});
 }
 
 Register Values::MapAt(const Node& node, const Coords& at) {
@@ -169,7 +170,8 @@ Register Values::MapAt(const Node& node, const Coords& at) {
     guarded_.push_back(operands[1]);
     return operands[0];
   }
-  if (!OnlyPicks(node.function)) KeepFromFolding(node, operands);
+  if (!OnlyPicks(node.function) || node.type == DType::kBool)
+    KeepFromFolding(node, operands);
   return builder_.Call(node.function, std::move(operands));
 }
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/plan.h"
+#include "common/kernel.h"
 #include "compiler/lower/ir_builder.h"
 
 namespace glinfer::compiler {

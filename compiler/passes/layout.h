@@ -4,7 +4,7 @@
 #define GLINFER_COMPILER_PASSES_LAYOUT_H_
 
 #include "common/device_info.h"
-#include "common/plan.h"
+#include "common/kernel.h"
 #include "compiler/passes/stages.h"
 
 namespace glinfer::compiler {

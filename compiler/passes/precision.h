@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/compile_options.h"
-#include "common/plan.h"
+#include "common/kernel.h"
 
 namespace glinfer::compiler {
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/plan.h"
+#include "common/kernel.h"
 
 namespace glinfer::compiler {
 

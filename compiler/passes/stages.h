@@ -8,13 +8,19 @@
 #include "absl/status/statusor.h"
 #include "common/compile_options.h"
 #include "common/device_info.h"
-#include "common/plan.h"
+#include "common/kernel.h"
 #include "compiler/passes/reads.h"
 
 namespace glinfer::compiler {
 
-// A program, with what scheduling needs to know about it.
-struct StagedGraph : Program {
+// A graph that is cut into stages, with a tensor for each value that is stored.
+struct StagedGraph {
+  Graph graph;
+  std::vector<Tensor> tensors;
+  std::vector<Stage> stages;  // Each after those that it reads.
+  int64_t constant_bytes = 0;
+  bool is_guarded = false;  // Whether a kernel may raise the guard.
+
   DeviceInfo device;
   Memory activations = Memory::kBuffer;
   std::vector<StageReads> reads;  // For each stage.

@@ -1,81 +1,18 @@
-// What the compiler decides, as plain data for the emitter and the runtime.
-//
-// A Program cuts a graph into stages and gives a tensor to each value that can
-// be stored. A Kernel runs a few consecutive stages over one tile. Only kernels
-// depend on the schedule, so the tuner never packs weights again.
+// A kernel: a few consecutive stages, run over one tile by each work group. It
+// holds all that follows from a schedule.
 
-#ifndef GLINFER_COMMON_PLAN_H_
-#define GLINFER_COMMON_PLAN_H_
+#ifndef GLINFER_COMMON_KERNEL_H_
+#define GLINFER_COMMON_KERNEL_H_
 
-#include <cstdint>
+#include <algorithm>
 #include <optional>
 #include <vector>
 
 #include "absl/numeric/bits.h"
-#include "common/graph.h"
 #include "common/loop_nest.h"
-#include "common/storage.h"
+#include "common/stage.h"
 
 namespace glinfer {
-
-// `shape`, with its last axis counted in texels.
-inline Shape InTexels(Shape shape) {
-  if (!shape.empty()) shape.back() = CeilDiv(shape.back(), 4);
-  return shape;
-}
-
-// The value of a node, in GPU memory.
-struct Tensor {
-  enum Role : uint8_t { kInput, kOutput, kActivation, kConstant };
-
-  NodeId node = -1;
-  Role role = kActivation;
-  int port = -1;  // Which input or output. Checks follow the outputs.
-  Storage storage;
-  DType element = DType::kFloat32;  // May be narrower than the node's type.
-  // The layout: where each element is, over Axes(shape), out of `size`.
-  Index position;
-  int64_t size = 0;
-  // Whether shaders see an array of elements, and not one of texels.
-  bool is_scalar = false;
-  int64_t offset = 0;  // Of a constant, in bytes into the constants' buffer.
-
-  int64_t bytes() const {
-    return CeilDiv<int64_t>(size * DeviceBits(element), 8);
-  }
-  int height() const {
-    return static_cast<int>(CeilDiv<int64_t>(size, int64_t{4} * storage.width));
-  }
-};
-
-// One expression, down to the values that other stages store. It holds at most
-// one long Reduce, and the rest of it is that Reduce's epilogue.
-struct Stage {
-  NodeId root = -1;
-  NodeId reduce = -1;
-  // The product that the Reduce sums, if it is one that is not stored.
-  NodeId product = -1;
-  Coords reduce_at;  // Where each element of the root takes the Reduce.
-  // The axes of the root along which neighbours read overlapping windows.
-  uint32_t sliding_axes = 0;
-  bool half_products = false;
-  // Whether the result is stored in halves that it may not fit.
-  bool guards_result = false;
-
-  int tensor = -1;
-  Coords destination;          // Where in the tensor each element goes.
-  std::vector<int> constants;  // Tensors that only this stage reads.
-};
-
-struct Program {
-  Graph graph;
-  std::vector<Tensor> tensors;
-  std::vector<Stage> stages;  // Each after those that it reads.
-  int64_t constant_bytes = 0;
-  // Whether a kernel may raise the guard: increment atomic counter 0, because a
-  // value was out of the range of a fast form.
-  bool is_guarded = false;
-};
 
 // Along one axis, the part of a value that one work group computes: `extent`
 // elements from step * (the group's tile along `tile_axis`) + start. The last
@@ -155,4 +92,4 @@ struct Kernel {
 
 }  // namespace glinfer
 
-#endif  // GLINFER_COMMON_PLAN_H_
+#endif  // GLINFER_COMMON_KERNEL_H_
