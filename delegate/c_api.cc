@@ -52,12 +52,15 @@ GlinferModel* NewModel(std::initializer_list<const void*> required,
   return handle;
 }
 
+absl::Status CheckIndex(int index, size_t count) {
+  if (index >= 0 && static_cast<size_t>(index) < count) return absl::OkStatus();
+  return absl::OutOfRangeError(
+      absl::StrCat("there is no tensor ", index, " among ", count));
+}
+
 absl::Status Describe(absl::Span<const TensorInfo> infos, int index,
                       GlinferTensor& tensor) {
-  if (index < 0 || static_cast<size_t>(index) >= infos.size()) {
-    return absl::OutOfRangeError(
-        absl::StrCat("there is no tensor ", index, " among ", infos.size()));
-  }
+  RETURN_IF_ERROR(CheckIndex(index, infos.size()));
   const TensorInfo& info = infos[index];
   tensor = {info.name.c_str(), ops::TypeName(info.type).data(),
             info.shape.data(), static_cast<int>(info.shape.size()),
@@ -265,6 +268,50 @@ int glinfer_model_bind_output(GlinferModel* model, int index,
   return Try({model}, [&]() -> absl::Status {
     ASSIGN_OR_RETURN(const Binding binding, ToBinding(memory, id, offset));
     return model->model.BindOutput(index, binding);
+  });
+}
+
+int glinfer_model_carry_input(GlinferModel* model, int index,
+                              const char* state) {
+  return Try({model, state},
+             [&] { return model->model.CarryInput(index, state); });
+}
+
+int glinfer_model_carry_output(GlinferModel* model, int index,
+                               const char* state) {
+  return Try({model, state},
+             [&] { return model->model.CarryOutput(index, state); });
+}
+
+int glinfer_model_state_count(GlinferModel* model) {
+  size_t count = 0;
+  Try({model}, [&] {
+    count = model->model.states().size();
+    return absl::OkStatus();
+  });
+  return static_cast<int>(count);
+}
+
+int glinfer_model_state(GlinferModel* model, int index, GlinferTensor* tensor) {
+  return Try({model, tensor}, [&] {
+    const std::vector<const TensorInfo*> states = model->model.states();
+    RETURN_IF_ERROR(CheckIndex(index, states.size()));
+    return Describe({states[index], 1}, 0, *tensor);
+  });
+}
+
+int glinfer_model_read_state(GlinferModel* model, const char* state, void* to,
+                             size_t bytes) {
+  return Try({model, state, to}, [&] {
+    return model->model.ReadState(state, {static_cast<char*>(to), bytes});
+  });
+}
+
+int glinfer_model_write_state(GlinferModel* model, const char* state,
+                              const void* from, size_t bytes) {
+  return Try({model, state, from}, [&] {
+    return model->model.WriteState(state,
+                                   {static_cast<const char*>(from), bytes});
   });
 }
 

@@ -74,7 +74,7 @@ GLINFER_API const char* glinfer_model_device_name(GlinferModel* model);
 /* The key of a signature, or null past the last. */
 GLINFER_API const char* glinfer_model_signature_key(GlinferModel* model,
                                                     int index);
-/* A new handle, which shares the file and the device. */
+/* A new handle, which shares the file, the device and the named states. */
 GLINFER_API GlinferModel* glinfer_model_signature(GlinferModel* model,
                                                   const char* key);
 
@@ -102,7 +102,7 @@ GLINFER_API int glinfer_model_resize(GlinferModel* model, int input,
 GLINFER_API int glinfer_model_compile(GlinferModel* model);
 
 /* Each array has a pointer for each tensor, or is null for all null. A pointer
- * is null for a tensor that is bound or that uses the lent memory below. */
+ * is null for a tensor that is bound, is carried or uses lent memory. */
 GLINFER_API int glinfer_model_run(GlinferModel* model,
                                   const void* const* inputs,
                                   void* const* outputs);
@@ -123,7 +123,26 @@ GLINFER_API int glinfer_model_bind_output(GlinferModel* model, int index,
                                           GlinferMemory memory, uint32_t id,
                                           size_t offset);
 
-/* Sets variable tensors, such as an LSTM's, to zero. */
+/* ---- State, which stays on the GPU from run to run. */
+
+/* Later runs read the input from the state of this name, or leave the output in
+ * it. A new name makes a state of zeros. All signatures share the names. */
+GLINFER_API int glinfer_model_carry_input(GlinferModel* model, int index,
+                                          const char* state);
+GLINFER_API int glinfer_model_carry_output(GlinferModel* model, int index,
+                                           const char* state);
+
+/* The states include the model's own variables. */
+GLINFER_API int glinfer_model_state_count(GlinferModel* model);
+GLINFER_API int glinfer_model_state(GlinferModel* model, int index,
+                                    GlinferTensor* tensor);
+/* `bytes` must be the size of the state. */
+GLINFER_API int glinfer_model_read_state(GlinferModel* model, const char* state,
+                                         void* to, size_t bytes);
+GLINFER_API int glinfer_model_write_state(GlinferModel* model,
+                                          const char* state, const void* from,
+                                          size_t bytes);
+/* Gives every state its first value again. */
 GLINFER_API int glinfer_model_reset_state(GlinferModel* model);
 
 /* ---- Frames in, masks out. See image/frame.h and image/texture_output.h. */

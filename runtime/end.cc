@@ -45,6 +45,9 @@ absl::Status End::CheckObject(const Binding& wanted) const {
 
 absl::StatusOr<gl::BufferRange> End::Locate() {
   crossed_ = is_on_host() && bytes_ > 0;
+  if (state) {
+    return tensor_.role == Tensor::kInput ? state->Current() : state->Next();
+  }
   if (held) return held->range();
   if (binding.kind == Binding::kHost) {
     RETURN_IF_ERROR(channel_.Resize(*device_, bytes_));
@@ -65,13 +68,9 @@ absl::StatusOr<absl::Span<char>> End::Lend() {
   return absl::MakeSpan(reinterpret_cast<char*>(channel_.memory()), bytes_);
 }
 
-absl::Status End::Hold(double value) {
+absl::Status End::Hold() {
   const int64_t bytes = WholeVectors(bytes_);
-  std::vector<char> contents(bytes);
-  for (int64_t i = 0; value != 0 && i < bytes / HostBytes(tensor_.element);
-       ++i) {
-    StoreElement(value, tensor_.element, i, contents.data());
-  }
+  const std::vector<char> contents(bytes);
   ASSIGN_OR_RETURN(auto buffer, device_->pool().AcquireBuffer(bytes));
   RETURN_IF_ERROR(buffer->Write(contents.data(), bytes));
   held = std::move(buffer);

@@ -12,12 +12,14 @@
 #include "absl/types/span.h"
 #include "common/kernel.h"
 #include "runtime/binding.h"
+#include "runtime/state.h"
 #include "runtime/transfer.h"
 
 namespace glinfer {
 
-// An end is in a buffer that it holds, if it has one; or else where its binding
-// says, which for host memory is a channel. It outlives changes of shape.
+// An end is in its state or in a buffer that it holds, if it has one of those;
+// or else where its binding says, which for host memory is a channel. It
+// outlives changes of shape.
 class End {
  public:
   // Errors begin with `name`.
@@ -39,15 +41,18 @@ class End {
   Channel& channel() { return channel_; }
   // Whether the last Locate chose the channel, for a tensor that is not empty.
   bool crossed() const { return crossed_; }
-  bool is_on_host() const { return !held && binding.kind == Binding::kHost; }
+  bool is_on_host() const {
+    return !state && !held && binding.kind == Binding::kHost;
+  }
 
-  // Makes `held` a new buffer, with `value` in each element.
-  absl::Status Hold(double value);
+  // Makes `held` a new buffer of zeros.
+  absl::Status Hold();
 
   // Fails if both are bound to one texture or to ranges that overlap.
   absl::Status CheckApartFrom(const End& output) const;
 
   Binding binding;
+  std::shared_ptr<State> state;
   std::shared_ptr<const gl::GlBuffer> held;
 
  private:

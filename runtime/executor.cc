@@ -96,6 +96,7 @@ void Executor::SetImageInput(int input, const ImageInput& image) {
   Variant::Input& setting = variant_.inputs[input];
   Change(setting, {setting.dims, {}, image});
   inputs_[input].binding = Binding::Host();
+  inputs_[input].state = nullptr;
 }
 
 // The object's size can be checked only against a module that is compiled.
@@ -110,6 +111,7 @@ absl::Status Executor::Bind(End& end, const Binding& binding, Setting& setting,
   }
   Change(setting, wanted);
   end.binding = binding;
+  end.state = nullptr;
   return absl::OkStatus();
 }
 
@@ -150,12 +152,25 @@ absl::Status Executor::CheckApartFrom(const Executor& other) const {
   return absl::OkStatus();
 }
 
-void Executor::Carry(int output, int input, double initial) {
-  carried_.push_back({output, input, initial});
+void Executor::CarryInput(int input, std::shared_ptr<State> state) {
+  Variant::Input& setting = variant_.inputs[input];
+  Change(setting, {setting.dims});
+  inputs_[input].binding = Binding::Host();
+  inputs_[input].state = std::move(state);
 }
 
-void Executor::ResetState() {
-  for (const Carried& state : carried_) inputs_[state.input].held.reset();
+absl::Status Executor::CarryOutput(int output, std::shared_ptr<State> state) {
+  End& end = outputs_[output];
+  for (const End& other : outputs_) {
+    if (other.state != state || &other == &end) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat(other.name(), " and ", end.name(),
+                     " cannot both go to the state ", state->name()));
+  }
+  Change(variant_.outputs[output], {});
+  end.binding = Binding::Host();
+  end.state = std::move(state);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<const LoweredVariant*> Executor::Lower() {

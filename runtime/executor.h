@@ -50,10 +50,10 @@ class Executor final : public Executable {
   // bound to. Both run parts of one subgraph. A run checks its own tensors.
   absl::Status CheckApartFrom(const Executor& other) const;
 
-  // Keeps `output` on the GPU, to be `input` in the next run. The first run,
-  // and the first after ResetState, reads `initial` in each element.
-  void Carry(int output, int input, double initial);
-  void ResetState();
+  // Each run reads `input` from the state, or leaves `output` in it, until the
+  // end is bound to something else. The sizes must agree.
+  void CarryInput(int input, std::shared_ptr<State> state);
+  absl::Status CarryOutput(int output, std::shared_ptr<State> state);
 
   // ---- Compiling. Each of these does nothing if it is done already.
 
@@ -81,7 +81,8 @@ class Executor final : public Executable {
   //
   // A guarded run may have to be repeated, and the caller's GL objects could
   // have changed or been read by then. So with any of those, Start waits to
-  // see, unless `defer_guard`. With state it always does.
+  // see, unless `defer_guard`. With state it always does, and then also waits
+  // for the checks, since a run that fails must not advance the state.
   absl::Status Start(absl::Span<const void* const> inputs,
                      bool defer_guard = false);
   absl::Status Wait(absl::Span<void* const> outputs);
@@ -98,14 +99,6 @@ class Executor final : public Executable {
       const std::function<void(double)>& progress = nullptr) override;
 
  private:
-  // A run reads the buffer that one end holds and writes the other's, and then
-  // the buffers change places.
-  struct Carried {
-    int output;
-    int input;
-    double initial;
-  };
-
   // Whether a run that nobody has looked at may have raised the guard, and when
   // somebody will look.
   enum class Doubt { kNone, kUntilWait, kUntilNextRun };
@@ -125,6 +118,9 @@ class Executor final : public Executable {
   absl::Status CheckOutputsApart() const;
   absl::Status Submit(absl::Span<const void* const> inputs);
   absl::Status Collect(absl::Span<void* const> outputs);
+  absl::Status CollectChecks();
+  absl::Status ReportChecks();
+  bool HasState() const;
   void AdvanceState();
   absl::StatusOr<bool> HeedGuard();
   absl::StatusOr<bool> RepeatIfOutOfRange();
@@ -141,7 +137,6 @@ class Executor final : public Executable {
   std::vector<End> inputs_;
   std::vector<End> outputs_;
   std::vector<std::unique_ptr<FrameFeeder>> feeders_;  // Null until needed.
-  std::vector<Carried> carried_;
 
   // For the present variant. The first two are empty until they are needed.
   ModuleCache::Entry* entry_ = nullptr;

@@ -65,9 +65,12 @@ absl::Status Executor::Start(absl::Span<const void* const> inputs,
     const auto is_bound = [](const End* end) {
       return end->binding.kind != Binding::kHost;
     };
-    if (defer_guard && carried_.empty()) {
+    if (HasState()) {
+      RETURN_IF_ERROR(RepeatIfOutOfRange().status());
+      RETURN_IF_ERROR(CollectChecks());
+    } else if (defer_guard) {
       if (doubt_ != Doubt::kNone) doubt_ = Doubt::kUntilNextRun;
-    } else if (!carried_.empty() || absl::c_any_of(ends_, is_bound)) {
+    } else if (absl::c_any_of(ends_, is_bound)) {
       RETURN_IF_ERROR(RepeatIfOutOfRange().status());
     }
     RETURN_IF_ERROR(context.Flush());
@@ -94,11 +97,6 @@ absl::Status Executor::PrepareRun() {
     if (!variant_.inputs[i].image || feeders_[i]->has_frame()) continue;
     return absl::FailedPreconditionError(absl::StrCat(
         "input ", i, " has had no frame since the model last changed"));
-  }
-  for (const auto& [output, input, initial] : carried_) {
-    if (inputs_[input].held) continue;
-    RETURN_IF_ERROR(outputs_[output].Hold(initial));
-    RETURN_IF_ERROR(inputs_[input].Hold(initial));
   }
   return absl::OkStatus();
 }
@@ -146,7 +144,21 @@ absl::Status Executor::Collect(absl::Span<void* const> outputs) {
   RETURN_IF_ERROR(Channel::Download(*device_, downloads_));
   ASSIGN_OR_RETURN(const bool repeated, RepeatIfOutOfRange());
   if (repeated) RETURN_IF_ERROR(Channel::Download(*device_, downloads_));
+  return ReportChecks();
+}
 
+// Waits for the last run if it has checks, and fetches only those.
+absl::Status Executor::CollectChecks() {
+  downloads_.clear();
+  for (size_t i = 0; i < entry_->lowered.graph.checks.size(); ++i) {
+    downloads_.push_back({&checks_[i].channel(), nullptr});
+  }
+  if (downloads_.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(Channel::Download(*device_, downloads_));
+  return ReportChecks();
+}
+
+absl::Status Executor::ReportChecks() {
   const std::vector<Graph::Check>& checks = entry_->lowered.graph.checks;
   for (size_t i = 0; i < checks.size(); ++i) {
     if (*checks_[i].channel().memory() == 0) continue;
@@ -155,9 +167,13 @@ absl::Status Executor::Collect(absl::Span<void* const> outputs) {
   return absl::OkStatus();
 }
 
+bool Executor::HasState() const {
+  return absl::c_any_of(ends_, [](const End* end) { return end->state; });
+}
+
 void Executor::AdvanceState() {
-  for (const Carried& state : carried_) {
-    std::swap(inputs_[state.input].held, outputs_[state.output].held);
+  for (End& output : outputs_) {
+    if (output.state) output.state->Advance();
   }
 }
 

@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <map>
 #include <system_error>
 #include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/status_macros.h"
@@ -19,6 +19,7 @@
 #include "ops/tensor_values.h"
 #include "runtime/device.h"
 #include "runtime/executor.h"
+#include "runtime/state_table.h"
 
 namespace glinfer {
 
@@ -30,14 +31,24 @@ struct Model::Source {
   CompileOptions options;
   bool defer_guard = false;
   std::shared_ptr<Device> device;
+  mutable StateTable states;
 };
 
-struct Model::State {
+struct Model::Self {
   std::shared_ptr<const Source> source;
   int subgraph;
   Executor executor;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
+  bool knows_outputs = false;  // For the present shapes of the inputs.
+  StateTable variables;
+  // What the state of each carried input and output is, by the tensor's index.
+  std::map<int, const TensorInfo*> carried_inputs;
+  std::map<int, const TensorInfo*> carried_outputs;
+
+  std::vector<const StateTable::Entry*> States() const;
+  absl::StatusOr<State*> FindState(absl::string_view name, size_t bytes) const;
+  absl::Status KeepVariablesOnGpu();
 };
 
 namespace {
@@ -56,44 +67,35 @@ void SetShape(TensorInfo& info, const Shape& shape) {
                static_cast<size_t>(ops::TypeBits(info.type) / 8);
 }
 
+TensorInfo Describe(const ops::Tensor& tensor) {
+  TensorInfo info = {tensor.name, tensor.type};
+  SetShape(info, tensor.dims);
+  info.scale = ScaleOf(tensor);
+  info.zero_point = ops::ZeroPoint(tensor);
+  return info;
+}
+
 // Describes all of `tensors` but the variables at their end.
 std::vector<TensorInfo> Describe(const ops::Part& part,
                                  const std::vector<int>& tensors,
                                  absl::Span<const ops::Signature::Port> names) {
   std::vector<TensorInfo> infos(tensors.size() - part.variables);
   for (size_t i = 0; i < infos.size(); ++i) {
-    const ops::Tensor& tensor = part.subgraph->tensors[tensors[i]];
+    infos[i] = Describe(part.subgraph->tensors[tensors[i]]);
     const auto* named = absl::c_find_if(
         names, [&](const auto& port) { return port.tensor == tensors[i]; });
-    TensorInfo& info = infos[i];
-    info.name = named != names.end() ? named->name : tensor.name;
-    info.type = tensor.type;
-    SetShape(info, tensor.dims);
-    info.scale = ScaleOf(tensor);
-    info.zero_point = ops::ZeroPoint(tensor);
+    if (named != names.end()) infos[i].name = named->name;
   }
   return infos;
-}
-
-void KeepVariablesOnGpu(Executor& executor) {
-  const ops::Part& part = executor.part();
-  for (int i = part.variables; i > 0; --i) {
-    const int input = static_cast<int>(part.inputs.size()) - i;
-    const int output = static_cast<int>(part.outputs.size()) - i;
-    executor.Carry(output, input,
-                   ops::ZeroPoint(part.subgraph->tensors[part.inputs[input]]));
-  }
 }
 
 absl::Status NoneNamed(absl::string_view what, absl::string_view name,
                        const std::vector<std::string>& names) {
   const auto quote = [](std::string* out, absl::string_view text) {
-    absl::StrAppend(out, "\"", absl::Utf8SafeCHexEscape(text), "\"");
+    *out += Quote(text);
   };
-  std::string message = absl::StrCat("the model has no ", what, " ");
-  quote(&message, name);
   return absl::NotFoundError(
-      absl::StrCat(message, "; it has ",
+      absl::StrCat("the model has no ", what, " ", Quote(name), "; it has ",
                    names.empty() ? "none" : absl::StrJoin(names, ", ", quote)));
 }
 
@@ -132,7 +134,45 @@ absl::Status CheckCount(absl::string_view what, size_t given,
 
 }  // namespace
 
-Model::Model(std::unique_ptr<State> state) : state_(std::move(state)) {}
+std::vector<const StateTable::Entry*> Model::Self::States() const {
+  std::vector<const StateTable::Entry*> all = source->states.entries();
+  absl::c_copy(variables.entries(), std::back_inserter(all));
+  return all;
+}
+
+absl::StatusOr<State*> Model::Self::FindState(absl::string_view name,
+                                              size_t bytes) const {
+  std::vector<std::string> names;
+  for (const StateTable::Entry* entry : States()) {
+    const TensorInfo& info = entry->info;
+    names.push_back(info.name);
+    if (info.name != name) continue;
+    if (info.bytes == bytes) return entry->state.get();
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the state ", Quote(name), " is ", ops::TypeName(info.type),
+        ToString(info.shape), ", of ", info.bytes, " bytes and not ", bytes));
+  }
+  return NoneNamed("state", name, names);
+}
+
+absl::Status Model::Self::KeepVariablesOnGpu() {
+  const ops::Part& part = executor.part();
+  for (int i = part.variables; i > 0; --i) {
+    const int input = static_cast<int>(part.inputs.size()) - i;
+    const int output = static_cast<int>(part.outputs.size()) - i;
+    const ops::Tensor& tensor = part.subgraph->tensors[part.inputs[input]];
+    RETURN_IF_ERROR(ops::ValueType(tensor, tensor.dims).status());
+    TensorInfo info = Describe(tensor);
+    // The names of tensors need not differ.
+    while (variables.Find(info.name)) absl::StrAppend(&info.name, "#", input);
+    const auto& state = variables.Add(*source->device, info).state;
+    executor.CarryInput(input, state);
+    RETURN_IF_ERROR(executor.CarryOutput(output, state));
+  }
+  return absl::OkStatus();
+}
+
+Model::Model(std::unique_ptr<Self> self) : self_(std::move(self)) {}
 Model::Model(Model&&) noexcept = default;
 Model& Model::operator=(Model&&) noexcept = default;
 Model::~Model() = default;
@@ -183,13 +223,13 @@ absl::StatusOr<Model> Model::Enter(std::shared_ptr<const Source> source,
   const ops::Signature unnamed;
   if (signature == nullptr) signature = &unnamed;
   const ops::Part part = ops::WholeSubgraph(source->file, signature->subgraph);
-  Model model(std::unique_ptr<State>(
-      new State{source,
-                signature->subgraph,
-                {source->device, source->options, part},
-                Describe(part, part.inputs, signature->inputs),
-                Describe(part, part.outputs, signature->outputs)}));
-  KeepVariablesOnGpu(model.state_->executor);
+  Model model(std::unique_ptr<Self>(
+      new Self{source,
+               signature->subgraph,
+               {source->device, source->options, part},
+               Describe(part, part.inputs, signature->inputs),
+               Describe(part, part.outputs, signature->outputs)}));
+  RETURN_IF_ERROR(model.self_->KeepVariablesOnGpu());
   // A model that is meant to be resized need not work as it is declared.
   if (!HasOpenShape(part)) RETURN_IF_ERROR(model.outputs().status());
   return model;
@@ -205,111 +245,181 @@ std::vector<std::string> Model::signatures() const {
 
 absl::StatusOr<Model> Model::Signature(absl::string_view key) const {
   for (const ops::Signature& signature : file().signatures) {
-    if (signature.key == key) return Enter(state_->source, &signature);
+    if (signature.key == key) return Enter(self_->source, &signature);
   }
   return NoneNamed("signature", key, signatures());
 }
 
-const std::vector<TensorInfo>& Model::inputs() const { return state_->inputs; }
+const std::vector<TensorInfo>& Model::inputs() const { return self_->inputs; }
 
 absl::StatusOr<absl::Span<const TensorInfo>> Model::outputs() {
-  ASSIGN_OR_RETURN(const LoweredVariant* lowered, state_->executor.Lower());
-  for (size_t i = 0; i < state_->outputs.size(); ++i) {
-    SetShape(state_->outputs[i], lowered->output_dims[i]);
+  if (self_->knows_outputs) return absl::MakeConstSpan(self_->outputs);
+  ASSIGN_OR_RETURN(const LoweredVariant* lowered, self_->executor.Lower());
+  self_->knows_outputs = true;
+  for (size_t i = 0; i < self_->outputs.size(); ++i) {
+    SetShape(self_->outputs[i], lowered->output_dims[i]);
   }
-  return absl::MakeConstSpan(state_->outputs);
+  return absl::MakeConstSpan(self_->outputs);
 }
 
 absl::StatusOr<int> Model::InputIndex(absl::string_view name) const {
-  const ops::Part& part = state_->executor.part();
-  return Find("input", name, state_->inputs, part, part.inputs);
+  const ops::Part& part = self_->executor.part();
+  return Find("input", name, self_->inputs, part, part.inputs);
 }
 
 absl::StatusOr<int> Model::OutputIndex(absl::string_view name) const {
-  const ops::Part& part = state_->executor.part();
-  return Find("output", name, state_->outputs, part, part.outputs);
+  const ops::Part& part = self_->executor.part();
+  return Find("output", name, self_->outputs, part, part.outputs);
 }
 
 absl::Status Model::Resize(int input, const Shape& shape) {
-  RETURN_IF_ERROR(CheckIndex("input", input, state_->inputs));
-  const ops::Part& part = state_->executor.part();
+  RETURN_IF_ERROR(CheckIndex("input", input, self_->inputs));
+  const ops::Part& part = self_->executor.part();
   const ops::Tensor& tensor = part.subgraph->tensors[part.inputs[input]];
   RETURN_IF_ERROR(ops::ValueType(tensor, shape).status());
-  state_->executor.Resize(input, shape);
-  SetShape(state_->inputs[input], shape);
+  self_->executor.Resize(input, shape);
+  self_->knows_outputs = false;
+  SetShape(self_->inputs[input], shape);
   return absl::OkStatus();
 }
 
-absl::Status Model::Compile() { return state_->executor.CheckBindings(); }
+absl::Status Model::Compile() {
+  RETURN_IF_ERROR(CheckStatesFit());
+  return self_->executor.CheckBindings();
+}
 
 absl::Status Model::Run(absl::Span<const void* const> inputs,
                         absl::Span<void* const> outputs) {
-  RETURN_IF_ERROR(CheckCount("output", outputs.size(), state_->outputs));
-  RETURN_IF_ERROR(CheckCount("input", inputs.size(), state_->inputs));
-  return state_->executor.Run(inputs, outputs);
+  RETURN_IF_ERROR(CheckCount("output", outputs.size(), self_->outputs));
+  RETURN_IF_ERROR(CheckCount("input", inputs.size(), self_->inputs));
+  RETURN_IF_ERROR(CheckStatesFit());
+  return self_->executor.Run(inputs, outputs);
 }
 
 absl::Status Model::Start(absl::Span<const void* const> inputs) {
-  RETURN_IF_ERROR(CheckCount("input", inputs.size(), state_->inputs));
-  return state_->executor.Start(inputs, state_->source->defer_guard);
+  RETURN_IF_ERROR(CheckCount("input", inputs.size(), self_->inputs));
+  RETURN_IF_ERROR(CheckStatesFit());
+  return self_->executor.Start(inputs, self_->source->defer_guard);
 }
 
 absl::Status Model::Wait(absl::Span<void* const> outputs) {
-  RETURN_IF_ERROR(CheckCount("output", outputs.size(), state_->outputs));
-  return state_->executor.Wait(outputs);
+  RETURN_IF_ERROR(CheckCount("output", outputs.size(), self_->outputs));
+  return self_->executor.Wait(outputs);
 }
 
 absl::StatusOr<absl::Span<char>> Model::LendInput(int input) {
-  RETURN_IF_ERROR(CheckIndex("input", input, state_->inputs));
-  return state_->executor.LendInput(input);
+  RETURN_IF_ERROR(CheckIndex("input", input, self_->inputs));
+  return self_->executor.LendInput(input);
 }
 
 absl::StatusOr<absl::Span<const char>> Model::LendOutput(int output) {
-  RETURN_IF_ERROR(CheckIndex("output", output, state_->outputs));
-  return state_->executor.LendOutput(output);
+  RETURN_IF_ERROR(CheckIndex("output", output, self_->outputs));
+  return self_->executor.LendOutput(output);
 }
 
 absl::Status Model::BindInput(int input, const Binding& binding) {
-  RETURN_IF_ERROR(CheckIndex("input", input, state_->inputs));
-  return state_->executor.BindInput(input, binding);
+  RETURN_IF_ERROR(CheckIndex("input", input, self_->inputs));
+  RETURN_IF_ERROR(self_->executor.BindInput(input, binding));
+  self_->carried_inputs.erase(input);
+  return absl::OkStatus();
 }
 
 absl::Status Model::BindOutput(int output, const Binding& binding) {
-  RETURN_IF_ERROR(CheckIndex("output", output, state_->outputs));
-  return state_->executor.BindOutput(output, binding);
+  RETURN_IF_ERROR(CheckIndex("output", output, self_->outputs));
+  RETURN_IF_ERROR(self_->executor.BindOutput(output, binding));
+  self_->carried_outputs.erase(output);
+  return absl::OkStatus();
 }
 
 absl::Status Model::SetImageInput(int input, const ImageInput& image) {
-  RETURN_IF_ERROR(CheckIndex("input", input, state_->inputs));
-  state_->executor.SetImageInput(input, image);
+  RETURN_IF_ERROR(CheckIndex("input", input, self_->inputs));
+  self_->executor.SetImageInput(input, image);
+  self_->carried_inputs.erase(input);
   return absl::OkStatus();
 }
 
 absl::StatusOr<FrameMatrix> Model::SetFrame(int input, const Frame& frame) {
-  RETURN_IF_ERROR(CheckIndex("input", input, state_->inputs));
-  return state_->executor.SetFrame(input, frame);
+  RETURN_IF_ERROR(CheckIndex("input", input, self_->inputs));
+  return self_->executor.SetFrame(input, frame);
 }
 
 absl::Status Model::SetTextureOutput(int output, const TextureOutput& mask,
                                      uint32_t texture) {
-  RETURN_IF_ERROR(CheckIndex("output", output, state_->outputs));
-  return state_->executor.BindOutput(output, Binding::Texture(texture), mask);
+  RETURN_IF_ERROR(CheckIndex("output", output, self_->outputs));
+  RETURN_IF_ERROR(
+      self_->executor.BindOutput(output, Binding::Texture(texture), mask));
+  self_->carried_outputs.erase(output);
+  return absl::OkStatus();
 }
 
-void Model::ResetState() { state_->executor.ResetState(); }
+absl::Status Model::CarryInput(int input, absl::string_view state) {
+  RETURN_IF_ERROR(CheckIndex("input", input, self_->inputs));
+  TensorInfo info = self_->inputs[input];
+  info.name = std::string(state);
+  const StateTable::Entry& entry = self_->source->states.Add(*device(), info);
+  RETURN_IF_ERROR(CheckFits("input", self_->inputs[input], entry.info));
+  self_->executor.CarryInput(input, entry.state);
+  self_->carried_inputs[input] = &entry.info;
+  return absl::OkStatus();
+}
+
+absl::Status Model::CarryOutput(int output, absl::string_view state) {
+  RETURN_IF_ERROR(CheckIndex("output", output, self_->outputs));
+  RETURN_IF_ERROR(outputs().status());
+  TensorInfo info = self_->outputs[output];
+  info.name = std::string(state);
+  const StateTable::Entry& entry = self_->source->states.Add(*device(), info);
+  RETURN_IF_ERROR(CheckFits("output", self_->outputs[output], entry.info));
+  RETURN_IF_ERROR(self_->executor.CarryOutput(output, entry.state));
+  self_->carried_outputs[output] = &entry.info;
+  return absl::OkStatus();
+}
+
+// A tensor may have been resized since it was first carried.
+absl::Status Model::CheckStatesFit() {
+  for (const auto& [input, state] : self_->carried_inputs) {
+    RETURN_IF_ERROR(CheckFits("input", self_->inputs[input], *state));
+  }
+  for (const auto& [output, state] : self_->carried_outputs) {
+    RETURN_IF_ERROR(outputs().status());
+    RETURN_IF_ERROR(CheckFits("output", self_->outputs[output], *state));
+  }
+  return absl::OkStatus();
+}
+
+std::vector<const TensorInfo*> Model::states() const {
+  std::vector<const TensorInfo*> infos;
+  for (const auto* entry : self_->States()) infos.push_back(&entry->info);
+  return infos;
+}
+
+absl::Status Model::ReadState(absl::string_view name, absl::Span<char> to) {
+  ASSIGN_OR_RETURN(State* const state, self_->FindState(name, to.size()));
+  return state->Read(to.data());
+}
+
+absl::Status Model::WriteState(absl::string_view name,
+                               absl::Span<const char> from) {
+  ASSIGN_OR_RETURN(State* const state, self_->FindState(name, from.size()));
+  return state->Write(from.data());
+}
+
+void Model::ResetState() {
+  for (const auto* entry : self_->States()) entry->state->Reset();
+}
 
 const std::shared_ptr<Device>& Model::device() const {
-  return state_->source->device;
+  return self_->source->device;
 }
-const ops::ModelFile& Model::file() const { return state_->source->file; }
+const ops::ModelFile& Model::file() const { return self_->source->file; }
 absl::Span<const uint8_t> Model::file_bytes() const {
-  return state_->source->bytes;
+  return self_->source->bytes;
 }
-int Model::subgraph() const { return state_->subgraph; }
+int Model::subgraph() const { return self_->subgraph; }
 
 absl::StatusOr<Executable*> Model::executable() {
   RETURN_IF_ERROR(Compile());
-  return &state_->executor;
+  return &self_->executor;
 }
 
 }  // namespace glinfer

@@ -66,7 +66,8 @@ class Model {
   // ---- Signatures and shapes.
 
   std::vector<std::string> signatures() const;
-  // Shares the file and the device, and has its own shapes, bindings and state.
+  // Shares the file, the device and the named states. It has its own shapes,
+  // bindings and variable tensors.
   absl::StatusOr<Model> Signature(absl::string_view key) const;
 
   const std::vector<TensorInfo>& inputs() const;
@@ -90,7 +91,7 @@ class Model {
 
   // Runs and waits. Each list is empty or has a pointer for each tensor, to its
   // TensorInfo::bytes. The pointer is null for a tensor that is bound to a GL
-  // object or that uses the lent memory below.
+  // object, that is carried, or that uses the lent memory below.
   absl::Status Run(absl::Span<const void* const> inputs = {},
                    absl::Span<void* const> outputs = {});
 
@@ -113,8 +114,24 @@ class Model {
   absl::Status BindInput(int input, const Binding& binding);
   absl::Status BindOutput(int output, const Binding& binding);
 
-  // Variable tensors, such as an LSTM's, stay on the GPU from run to run. This
-  // sets them to zero again.
+  // ---- State, which stays on the GPU from run to run.
+
+  // Each later run reads the input from the state of this name, or leaves the
+  // output in it, until the tensor is bound to something else. A new name makes
+  // a state of the tensor's present shape, filled with zeros. All signatures
+  // share the names. A run that fails leaves each state as it was, unless its
+  // error says otherwise.
+  absl::Status CarryInput(int input, absl::string_view state);
+  absl::Status CarryOutput(int output, absl::string_view state);
+
+  // The named states, which include resource variables, and then this
+  // signature's variable tensors, such as an LSTM's. They last as the model
+  // does.
+  std::vector<const TensorInfo*> states() const;
+  // The span has exactly the state's bytes.
+  absl::Status ReadState(absl::string_view name, absl::Span<char> to);
+  absl::Status WriteState(absl::string_view name, absl::Span<const char> from);
+  // Gives each of states() its first value again.
   void ResetState();
 
   // ---- Frames in, masks out. Conversion and resize are compiled into the
@@ -143,16 +160,18 @@ class Model {
 
  private:
   struct Source;
-  struct State;
+  struct Self;
 
-  explicit Model(std::unique_ptr<State> state);
+  explicit Model(std::unique_ptr<Self> self);
   static absl::StatusOr<Model> Open(std::shared_ptr<const void> memory,
                                     size_t size, const Options& options,
                                     std::shared_ptr<Device> device);
   static absl::StatusOr<Model> Enter(std::shared_ptr<const Source> source,
                                      const ops::Signature* signature);
 
-  std::unique_ptr<State> state_;
+  absl::Status CheckStatesFit();
+
+  std::unique_ptr<Self> self_;
 };
 
 }  // namespace glinfer

@@ -35,7 +35,7 @@ absl::StatusOr<gl::BufferRange> TestBed::AddEnd(const Tensor& tensor,
     ASSIGN_OR_RETURN(texture, device_->pool().AcquireTexture(SpecOf(tensor)));
     return gl::BufferRange{texture->id()};
   }
-  if (kind == kResident) RETURN_IF_ERROR(end.Hold(0));
+  if (kind == kResident) RETURN_IF_ERROR(end.Hold());
   if (keeps_contents) {
     ASSIGN_OR_RETURN(const gl::GlBuffer original,
                      gl::GlBuffer::Borrow(device_->context(), callers.id));
