@@ -120,8 +120,11 @@ std::vector<float> RealValues(const std::string& bytes,
   std::vector<float> values(NumberCount(tensor));
   const DType type = NumberType(tensor);
   const int stride = tensor.type == TensorType::kInt64 ? 2 : 1;
+  const bool is_unsigned =
+      tensor.type == TensorType::kUint16 || tensor.type == TensorType::kUint32;
   for (size_t i = 0; i < values.size(); ++i) {
-    const double x = LoadElement(bytes.data(), type, i * stride);
+    double x = LoadElement(bytes.data(), type, i * stride);
+    if (is_unsigned && x < 0) x -= 2 * Lowest(type);
     values[i] = tensor.scale != 0 ? (x - tensor.zero_point) * tensor.scale : x;
   }
   return values;

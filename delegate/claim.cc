@@ -8,6 +8,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "common/status_macros.h"
+#include "delegate/host_model.h"
 #include "delegate/survey.h"
 #include "ops/lower.h"
 #include "ops/op_table.h"
@@ -96,6 +97,7 @@ class Claimer {
       claim_.executors[ids.front()] = std::move(candidate.executor);
     }
     claim_.nodes = HostIds(Accepted());
+    claim_.callees = CalledContexts(context_, claim_.host, claim_.nodes);
     ListRefusals();
     return absl::OkStatus();
   }
@@ -186,7 +188,8 @@ class Claimer {
   std::unique_ptr<Executor> MakeExecutor(absl::Span<const int> nodes,
                                          absl::Span<const int> outputs) const {
     auto executor = std::make_unique<Executor>(
-        device_, options_.compile, ops::PartOf(subgraph_, nodes, outputs));
+        device_, options_.compile,
+        ops::PartOf(subgraph_, nodes, outputs, claim_.host.callable));
     int input = 0;
     for (const Shape& dims : InputDims(executor->part())) {
       executor->Resize(input++, dims);

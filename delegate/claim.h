@@ -23,6 +23,8 @@ struct Claim {
   // By the partition's first node, likewise.
   std::map<int, std::unique_ptr<Executor>> executors;
   std::vector<RefusedNode> refusals;
+  // The subgraphs that the executors have taken in, and that need no claim.
+  std::vector<const abi::Context*> callees;
   absl::flat_hash_set<int> bound;  // The tensors that are in GL objects.
 };
 

@@ -89,7 +89,9 @@ absl::StatusOr<bool> CpuKernels::RunNode(int position, bool invoke) {
                      ops::OpName(host_.subgraph.nodes[position]),
                      ") fails on the CPU: ", std::exchange(error_, "")));
   };
-  if (kernel.prepare == nullptr || kernel.invoke == nullptr) {
+  // A kernel that calls a subgraph would go past our tensors to the host's own.
+  if (kernel.prepare == nullptr || kernel.invoke == nullptr ||
+      ops::CalleeOf(host_.subgraph.nodes[position])) {
     RETURN_IF_ERROR(EvaluateNode(position, invoke));
     return true;
   }
@@ -137,7 +139,7 @@ absl::StatusOr<bool> CpuKernels::RunNode(int position, bool invoke) {
 absl::Status CpuKernels::EvaluateNode(int position, bool invoke) {
   const ops::Subgraph& subgraph = host_.subgraph;
   const ops::Node& node = subgraph.nodes[position];
-  ops::Part part = {&subgraph, {}, {position}};
+  ops::Part part = {&subgraph, host_.callable, {position}};
   Builder g;
   std::vector<Value> inputs;
   std::vector<const void*> data;

@@ -156,6 +156,15 @@ class Delegate::State {
     return same ? claim : nullptr;
   }
 
+  // Whether the subgraph already runs within the partition of its caller.
+  bool IsTakenIn(const abi::Context& context) const {
+    bool taken = false;
+    ForEachClaim([&](const Claim& claim) {
+      taken |= absl::c_linear_search(claim.callees, &context);
+    });
+    return taken;
+  }
+
   void Remember(const abi::Context& context, std::shared_ptr<Claim> claim) {
     const std::lock_guard lock(mutex_);
     for (auto it = claims_.begin(); it != claims_.end();) {
@@ -179,6 +188,7 @@ class Delegate::State {
       if (!info.software) return;
       log_->Say(info.name + " is a software renderer, which is slow");
     });
+    if (IsTakenIn(context)) return absl::OkStatus();
     ASSIGN_OR_RETURN(HostGraph host, ReadHostGraph(context));
     std::shared_ptr<Claim> claim = Earlier(context, host);
     if (!claim) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "delegate/host_model.h"
 #include "ops/op_table.h"
 
 namespace glinfer {
@@ -91,7 +92,8 @@ bool IsCode(const void* address) {
 
 // An interpreter does not tell its release, but its context shows this much.
 bool IsTflite214OrLater(const abi::Context& context) {
-  return absl::c_all_of(context.subgraph_calls, IsCode);
+  return IsCode(reinterpret_cast<const void*>(context.acquire_subgraph)) &&
+         IsCode(reinterpret_cast<const void*>(context.release_subgraph));
 }
 
 // Only int2 weights can have a quant_spec, and some files give them one without
@@ -186,6 +188,9 @@ absl::StatusOr<HostGraph> ReadHostGraph(abi::Context& context) {
     host.kernels.push_back(
         {*node, kernel->init, kernel->free, kernel->prepare, kernel->invoke});
   }
+  LeaveControlToHost(host.subgraph);
+  if (options.tflite_2_14)
+    host.callable = ReadHostModel(context, host.subgraph);
   host.ignored_tensors = ops::DropIgnoredInputs(host.subgraph);
   host.subgraph.inputs = FindInputs(host.subgraph);
   return host;

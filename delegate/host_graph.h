@@ -28,6 +28,8 @@ struct HostGraph {
   // Tensors have the interpreter's numbers. It does not tell its inputs and
   // outputs, so the inputs are what no node writes, and there are no outputs.
   ops::Subgraph subgraph;
+  // All subgraphs of the model, if this one calls any and they can be found.
+  std::vector<ops::Subgraph> callable;
   std::vector<int> node_ids;        // The interpreter's number for each node.
   std::vector<HostKernel> kernels;  // For each node.
   // Tensors that nodes list but that none reads. They may have no data.

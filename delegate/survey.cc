@@ -11,8 +11,6 @@
 namespace glinfer {
 namespace {
 
-constexpr int kCompositeCode = 206;
-
 // The sizes that stand in for the open axes of a sequence or an image, and for
 // those of a volume.
 constexpr int kTypicalSide = 256;
@@ -39,12 +37,13 @@ Shape TypicalDims(const ops::Tensor& tensor) {
   return dims;
 }
 
-// Builtins that we never run, and composites, may call on other subgraphs or
-// on resources when they are prepared.
+// Builtins that we never run, and those that name a subgraph, may call on other
+// subgraphs or on resources when they are prepared.
 bool KeepsToItsContext(const ops::Node& node) {
   const ops::OpDef* def = ops::FindOp(node);
   return node.code == ops::kCustomCode ||
-         (def != nullptr && def->lower && node.code != kCompositeCode);
+         (def != nullptr && def->lower && node.options.ok() &&
+          !ops::CalleeOf(node));
 }
 
 bool InferOnCpu(CpuKernels& cpu, const ops::Subgraph& subgraph, int position,
@@ -67,7 +66,7 @@ ops::Survey SurveyHost(const abi::Context& context, const HostGraph& host) {
   const ops::Subgraph& subgraph = host.subgraph;
   std::vector<int> all(subgraph.nodes.size());
   std::iota(all.begin(), all.end(), 0);
-  const ops::Part part = ops::PartOf(subgraph, all, {});
+  const ops::Part part = ops::PartOf(subgraph, all, {}, host.callable);
   CpuKernels cpu(context, host);
   const auto infer = [&](int node, std::vector<std::optional<Shape>>& dims) {
     return InferOnCpu(cpu, subgraph, node, dims);

@@ -81,6 +81,17 @@ enum AllocationKind : int32_t {
   kHeapFilledByPrepare = 5,
 };
 
+// The bytes of a model's file. It is a C++ object, of a public class whose
+// virtual functions start with these in every release.
+struct ModelMemory {
+  struct Methods {
+    void* destructors[2];
+    const void* (*start)(const ModelMemory*);
+    size_t (*size)(const ModelMemory*);
+  };
+  const Methods* methods;
+};
+
 struct Tensor {
   int32_t type;
   void* data;
@@ -89,7 +100,7 @@ struct Tensor {
   int32_t zero_point;
   AllocationKind allocation_kind;
   size_t bytes;
-  const void* allocation;  // Of a constant: the model that holds it.
+  const void* allocation;  // Of a constant: the ModelMemory that holds it.
   const char* name;
   Delegate* producer;  // Set once a delegate's kernel has this as an output.
   int32_t buffer_handle;
@@ -164,7 +175,8 @@ struct Context {
   void* other_calls[3];
   // Two functions since TFLite 2.14. Before, the context ended here, and these
   // words are data members of the interpreter's object that holds it.
-  const void* subgraph_calls[2];
+  Result (*acquire_subgraph)(Context*, int index, Context**);
+  Result (*release_subgraph)(Context*, int index);
 };
 
 inline constexpr int64_t kAllowDynamicTensors = 1;  // Of Delegate::flags.
@@ -183,7 +195,7 @@ static_assert(sizeof(Tensor) == 112);
 static_assert(sizeof(Kernel) == 88);
 static_assert(offsetof(Tensor, quantization_kind) == 80);
 static_assert(offsetof(Context, preview_partitions) == 152);
-static_assert(offsetof(Context, subgraph_calls) == 184);
+static_assert(offsetof(Context, acquire_subgraph) == 184);
 #else
 // 32-bit x86 aligns an int64_t to 4 bytes, and 32-bit Arm to 8.
 static_assert(offsetof(Delegate, flags) == (alignof(Delegate) == 8 ? 24 : 20));
@@ -192,7 +204,7 @@ static_assert(sizeof(Kernel) == 48);
 static_assert(offsetof(Kernel, in_place) == 40);
 static_assert(offsetof(Tensor, quantization_kind) == 48);
 static_assert(offsetof(Context, preview_partitions) == 76);
-static_assert(offsetof(Context, subgraph_calls) == 92);
+static_assert(offsetof(Context, acquire_subgraph) == 92);
 #endif
 
 }  // namespace glinfer::abi

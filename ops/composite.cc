@@ -13,7 +13,7 @@ absl::Status Composite(OpContext& op) {
   inputs.reserve(op.input_count());
   for (int i = 0; i < op.input_count(); ++i) inputs.push_back(op.Stored(i));
   ASSIGN_OR_RETURN(const std::vector<Value> outputs,
-                   op.scope.Call(op.options.Int("decomposition"), inputs));
+                   op.scope.Call(op.options.Int(kCalleeOption), inputs));
   REQUIRE(static_cast<int>(outputs.size()) == op.output_count(),
           "its decomposition has ", outputs.size(), " outputs");
   for (int i = 0; i < op.output_count(); ++i) {
@@ -29,15 +29,13 @@ std::vector<OpDef> CompositeOps() {
       OpDef(206, "STABLEHLO_COMPOSITE", 1, Composite)
           .Inputs(1, OpDef::kAny)
           .Outputs(1, OpDef::kAny)
-          .Types(kAllTypes | kComplexes)
+          .Types(kAllTypes | kComplexes | kRawBits)
           .With(OptionsFormat::kSecondUnion + 21,
                 {{"name", Field::kText, 0},
-                 {"decomposition", Field::kInt, 1},
+                 {kCalleeOption, Field::kInt, 1},
                  {"attributes", Field::kUnused, 2},
                  {"attributes_format", Field::kUnused, 3},
-                 {"version", Field::kUnused, 4}})
-          .Limits(
-              "in the delegate, the decomposition runs as its own subgraph"),
+                 {"version", Field::kUnused, 4}}),
   };
 }
 

@@ -111,7 +111,7 @@ std::vector<OpDef> ConversionOps() {
           .With(37, {{"in_data_type", Field::kUnused, 0},
                      {"out_data_type", Field::kUnused, 1}}),
       OpDef(159, "BITCAST", 1, Bitcast)
-          .Types(kNumbers)
+          .Types(kNumbers | kRawBits)
           .Limits("only float32 and integers of 8 to 32 bits"),
       OpDef(80, "FAKE_QUANT", 2, FakeQuant)
           .Types(kFloats)

@@ -7,7 +7,7 @@ from ai_edge_litert import schema_py_generated as schema
 from testing import engines
 from testing.net import Net
 from testing.oracle import check, check_net, check_refused, single_op
-from testing.tensors import boolean, c64, f16, f32, i4, i8, i16, i32, i64, u8
+from testing.tensors import boolean, c64, f16, f32, i4, i8, i16, i32, i64, u8, u16, u32
 
 each = pytest.mark.parametrize
 
@@ -37,6 +37,16 @@ def test_cast_to_int64_never_wraps():
 @each("source, target", [(f32(3, 5), i32), (i32(3), u8), (i8(3, 4), i32), (u8(5, 2), i16), (u8(5, hi=255), i8)])
 def test_bitcast(source, target):
     check("BITCAST", [source], out=target())
+
+
+@each("source, target", [(f32(3, 5), u32), (u32(3, hi=2**32 - 1), u16), (u16(3, 2, hi=65535), i32), (u8(5, 2), u16)])
+def test_bitcast_of_wide_unsigned_types(source, target):
+    check("BITCAST", [source], out=target())
+
+
+def test_other_ops_refuse_wide_unsigned_types():
+    check_refused("does not take uint32", "CAST", [f32(2)], out=u32())
+    check_refused("does not take uint16", "CAST", [u16(2)], out=f32())
 
 
 @each("kind, zero", [(i8, -5), (u8, 130), (i16, 0)])

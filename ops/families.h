@@ -17,6 +17,7 @@ std::vector<OpDef> ElementwiseOps();
 std::vector<OpDef> FourierOps();
 std::vector<OpDef> GatherOps();
 std::vector<OpDef> HostOnlyOps();
+std::vector<OpDef> LandmarkOps();
 std::vector<OpDef> LstmOps();
 std::vector<OpDef> MatMulOps();
 std::vector<OpDef> MovementOps();
@@ -29,6 +30,7 @@ std::vector<OpDef> ScatterOps();
 std::vector<OpDef> ShapeOps();
 std::vector<OpDef> SlicingOps();
 std::vector<OpDef> SortingOps();
+std::vector<OpDef> StableHloOps();
 std::vector<OpDef> SuppressionOps();
 
 inline constexpr std::vector<OpDef> (*kFamilies[])() = {
@@ -36,7 +38,7 @@ inline constexpr std::vector<OpDef> (*kFamilies[])() = {
     FourierOps,     GatherOps,    HostOnlyOps,   LstmOps,        MatMulOps,
     MovementOps,    PoolingOps,   RecurrentOps,  ReductionOps,   ResamplingOps,
     ScanOps,        ScatterOps,   ShapeOps,      SlicingOps,     SortingOps,
-    SuppressionOps,
+    SuppressionOps, StableHloOps, LandmarkOps,
 };
 
 }  // namespace glinfer::ops

@@ -148,7 +148,7 @@ Part WholeSubgraph(const ModelFile& file, int index) {
 }
 
 Part PartOf(const Subgraph& subgraph, absl::Span<const int> nodes,
-            absl::Span<const int> outputs) {
+            absl::Span<const int> outputs, absl::Span<const Subgraph> model) {
   const std::vector<int> decoder = FindDecoders(subgraph);
   std::vector<bool> taken(subgraph.nodes.size());
   for (const int node : nodes) taken[node] = true;
@@ -158,7 +158,7 @@ Part PartOf(const Subgraph& subgraph, absl::Span<const int> nodes,
       if (i >= 0 && decoder[i] >= 0) taken[decoder[i]] = true;
     }
   }
-  Part part = {&subgraph, {}, {}, {}, {outputs.begin(), outputs.end()}};
+  Part part = {&subgraph, model, {}, {}, {outputs.begin(), outputs.end()}};
   std::vector<bool> available(subgraph.tensors.size());
   for (size_t node = 0; node < taken.size(); ++node) {
     if (!taken[node]) continue;

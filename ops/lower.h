@@ -48,7 +48,8 @@ Part WholeSubgraph(const ModelFile& file, int index);
 // where they only decode the constants that it reads, so that weights never
 // cross a border. Its inputs are what is left to read.
 Part PartOf(const Subgraph& subgraph, absl::Span<const int> nodes,
-            absl::Span<const int> outputs);
+            absl::Span<const int> outputs,
+            absl::Span<const Subgraph> model = {});
 
 // Adds an input for `tensor`, resized to `dims`. Fails the builder if the type
 // is not supported or the size is past the limits.

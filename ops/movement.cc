@@ -7,6 +7,7 @@
 #include "ops/context.h"
 #include "ops/families.h"
 #include "ops/quantization.h"
+#include "ops/window.h"
 
 namespace glinfer::ops {
 namespace {
@@ -66,17 +67,6 @@ Padded PadAxes(OpContext& op, Value x, const std::vector<int>& amounts) {
   return padded;
 }
 
-// A view of `x` that gives the scalar `outside` where `at` leaves it.
-Value ViewOr(Builder& g, Value x, const Shape& shape, const Coords& at,
-             Value outside) {
-  outside = g.Reshape(outside, {});
-  if (const auto known = g.StaticValue(outside)) {
-    return g.View(x, shape, at, known->front());
-  }
-  const Value inside = g.View(g.Fill(DType::kBool, x.shape(), 1), shape, at, 0);
-  return Select(inside, g.View(x, shape, at), outside);
-}
-
 absl::Status Pad(OpContext& op) {
   const Value x = op.Stored(0);
   const auto [shape, at] = PadAxes(op, x, op.Ints(1));
@@ -117,7 +107,7 @@ absl::Status Dilate(OpContext& op) {
   }
   Coords at = Axes(shape);
   for (int i = 0; i < x.rank(); ++i) {
-    at[i] = at[i] / steps[i] - Clamp(at[i] % steps[i], 0, 1) * x.dim(i);
+    at[i] = Undilate(at[i], steps[i], x.dim(i));
   }
   return op.OutStored(ViewOr(op.g, x, shape, at, op.Stored(2)));
 }

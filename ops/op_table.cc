@@ -73,6 +73,13 @@ const OpDef* FindOp(const Node& node) {
   return nullptr;
 }
 
+std::optional<int> CalleeOf(const Node& node) {
+  if (!node.options.ok() || node.options->List(kCalleeOption).empty()) {
+    return std::nullopt;
+  }
+  return node.options->Int(kCalleeOption);
+}
+
 std::string OpName(const Node& node) {
   if (node.code == kCustomCode) return absl::CHexEscape(node.custom_name);
   const OpDef* def = FindOp(node);

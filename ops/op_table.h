@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,6 +27,7 @@ inline constexpr TypeSet kQuantized = 2;   // Integers that have a scale.
 inline constexpr TypeSet kIntegers = 4;    // Integers that have none.
 inline constexpr TypeSet kBools = 8;       // bool
 inline constexpr TypeSet kComplexes = 16;  // complex64
+inline constexpr TypeSet kRawBits = 32;    // uint16, uint32
 inline constexpr TypeSet kReals = kFloats | kQuantized;
 inline constexpr TypeSet kNumbers = kReals | kIntegers;
 inline constexpr TypeSet kAllTypes = kNumbers | kBools;
@@ -33,6 +35,9 @@ inline constexpr TypeSet kAllTypes = kNumbers | kBools;
 // The reason for refusing a node whose outputs have no shape before the run.
 inline constexpr char kShapeDependsOnData[] =
     "the shape of its output depends on data";
+
+// The option of an op that calls one subgraph, which holds its number.
+inline constexpr char kCalleeOption[] = "callee";
 
 // One row:
 //
@@ -81,6 +86,9 @@ const std::vector<OpDef>& AllOps();
 
 // The row of `node`, or null.
 const OpDef* FindOp(const Node& node);
+
+// The subgraph that `node` calls, if its op has a kCalleeOption.
+std::optional<int> CalleeOf(const Node& node);
 
 // "CONV_2D", a custom op's name with unprintable bytes escaped, or a number.
 std::string OpName(const Node& node);

@@ -37,7 +37,7 @@ def test_versions_are_those_of_the_cpu_kernels():
 
 
 # How the schema stores each kind of field in ops/options.h.
-STORED_AS = {"bool": "Bool", "int": "Int32", "float": "Float32", "enum": "Int8", "mode": "Int8"}
+STORED_AS = {"bool": "Bool", "int": "Int32", "long": "Int64", "float": "Float32", "enum": "Int8", "mode": "Int8"}
 
 
 def schema_fields(table):

@@ -33,6 +33,7 @@ the one listed here is refused, and so is an option that is not known.
 | integer | int32, int16, int8, uint8, int64 | int32 |
 | bool | bool | |
 | complex | complex64 | float32 |
+| uint16, uint32 | uint16, uint32 | Only their bits are used |
 
 - Weights may also be int4, int2, blockwise or sparse, or arrive at run time.
   Narrow weights stay narrow in GPU memory; sparse ones are expanded on loading.
@@ -68,6 +69,7 @@ glinfer does not follow the CPU in these accidents of its kernels:
 |---|---|
 | A result past the largest float, in a node that XNNPACK usually takes but leaves to a kernel that saturates | The infinity |
 | REDUCE_MAX and REDUCE_MIN of a row with a NaN, where the optimized kernel forgets the values before it | NaN if it comes last, and otherwise the extreme of the other values |
+| The minimum or maximum of a REDUCE_WINDOW with a NaN, where the CPU forgets the values up to it | NaN |
 | Boxes with equal scores in non-max suppression | The first box |
 | ARG_MAX and ARG_MIN of a row with a NaN, where the x86 kernel may miss the extreme | The extreme of the other values |
 | A huge value or a NaN in LOCAL_RESPONSE_NORMALIZATION, which the CPU carries on to later channels | A change only within its window |
@@ -99,8 +101,8 @@ $4
 $5)";
 
 std::string TypeList(TypeSet types) {
-  constexpr const char* kNames[] = {"float", "quantized", "integer", "bool",
-                                    "complex"};
+  constexpr const char* kNames[] = {"float", "quantized", "integer",
+                                    "bool",  "complex",   "uint16, uint32"};
   std::vector<std::string> names;
   for (size_t bit = 0; bit < std::size(kNames); ++bit) {
     if (((types >> bit) & 1) != 0) names.emplace_back(kNames[bit]);
@@ -146,9 +148,9 @@ std::string Page() {
 }
 
 std::string OptionRows() {
-  constexpr const char* kKinds[] = {"bool",  "int",   "float",  "enum",
-                                    "mode",  "ints",  "floats", "text",
-                                    "bytes", "unused"};
+  constexpr const char* kKinds[] = {"bool",  "int",    "float", "enum",  "mode",
+                                    "ints",  "floats", "text",  "bytes", "long",
+                                    "longs", "longs",  "longs", "unused"};
   std::string rows = "op,tag,name,kind,slot,omitted\n";
   for (const OpDef& op : AllOps()) {
     if (op.code == kCustomCode) continue;

@@ -50,6 +50,14 @@ std::vector<double> Many(const std::vector<T>& values) {
   return {values.begin(), values.end()};
 }
 
+std::vector<double> ReadLongs(StructCursor& cursor, int count) {
+  std::vector<double> values(count);
+  for (double& value : values) {
+    value = static_cast<double>(cursor.Next<int64_t>());
+  }
+  return values;
+}
+
 std::vector<double> ReadMember(Field::Kind kind, StructCursor& cursor) {
   switch (kind) {
     case Field::kBool:
@@ -67,6 +75,17 @@ std::vector<double> ReadMember(Field::Kind kind, StructCursor& cursor) {
       values.resize(std::clamp(cursor.Next<int32_t>(), 0, kStructListCapacity));
       return values;
     }
+    case Field::kLong:
+      return ReadLongs(cursor, 1);
+    case Field::kLongs: {
+      std::vector<double> values = ReadLongs(cursor, kStructListCapacity);
+      values.resize(std::clamp(cursor.Next<int32_t>(), 0, kStructListCapacity));
+      return values;
+    }
+    case Field::kAxisLongs:
+      return ReadLongs(cursor, kStructListCapacity);
+    case Field::kEdgeLongs:
+      return ReadLongs(cursor, 2 * kStructListCapacity);
     case Field::kFloats: {
       const int count = cursor.Next<int32_t>();
       const auto* values = cursor.Next<const float*>();
@@ -95,21 +114,25 @@ Options ReadMembers(const OptionsFormat& format, StructCursor cursor) {
 
 std::vector<double> ReadField(const Field& field, const FlatTable& table) {
   const int slot = field.slot;
-  if (!table.Has(slot)) {
-    const bool list = field.kind == Field::kInts ||
-                      field.kind == Field::kFloats ||
-                      field.kind == Field::kBytes;
-    return list ? std::vector<double>() : One(field.omitted);
-  }
+  // A list that is left out reads as an empty one.
+  const auto scalar = [&](auto value) {
+    return One(table.Has(slot) ? static_cast<double>(value) : field.omitted);
+  };
   switch (field.kind) {
     case Field::kBool:
     case Field::kEnum:
     case Field::kMode:
-      return One(table.Scalar<uint8_t>(slot));
+      return scalar(table.Scalar<uint8_t>(slot));
     case Field::kInt:
-      return One(table.Scalar<int32_t>(slot));
+      return scalar(table.Scalar<int32_t>(slot));
     case Field::kFloat:
-      return One(table.Scalar<float>(slot));
+      return scalar(table.Scalar<float>(slot));
+    case Field::kLong:
+      return scalar(table.Scalar<int64_t>(slot));
+    case Field::kLongs:
+    case Field::kAxisLongs:
+    case Field::kEdgeLongs:
+      return Many(table.Vector<int64_t>(slot));
     case Field::kInts:
       return Many(table.Vector<int32_t>(slot));
     case Field::kFloats:
@@ -128,7 +151,9 @@ absl::StatusOr<Options> ReadFlexMap(const OptionsFormat& format,
   Options options;
   for (const Field& field : format.fields) {
     ASSIGN_OR_RETURN(const FlexEntry entry, ReadFlexEntry(bytes, field.name));
-    options.Set(field.name, One(entry.number.value_or(field.omitted)));
+    options.Set(field.name, field.kind == Field::kInts
+                                ? entry.list
+                                : One(entry.number.value_or(field.omitted)));
   }
   return options;
 }
@@ -245,7 +270,16 @@ absl::StatusOr<FlexEntry> ReadFlexEntry(absl::Span<const uint8_t> bytes,
   const flexbuffers::Reference value =
       flexbuffers::GetRoot(copy.data(), bytes.size()).AsMap()[key];
   if (value.IsNumeric() || value.IsBool()) return FlexEntry{value.AsDouble()};
-  return FlexEntry{std::nullopt, value.AsString().str()};
+  FlexEntry entry = {std::nullopt, value.AsString().str()};
+  const auto append = [&](auto items) {
+    for (size_t i = 0; i < items.size(); ++i) {
+      entry.list.push_back(items[i].IsNumeric() ? items[i].AsDouble() : 0);
+    }
+  };
+  if (value.IsTypedVector()) append(value.AsTypedVector());
+  if (value.IsFixedTypedVector()) append(value.AsFixedTypedVector());
+  if (value.IsUntypedVector()) append(value.AsVector());
+  return entry;
 }
 
 absl::StatusOr<Options> ReadCustomOptions(const OptionsFormat& format,

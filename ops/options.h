@@ -35,16 +35,20 @@ enum class Activation : uint8_t {
 struct Field {
   enum Kind : uint8_t {
     // In the file:    In the C struct:
-    kBool,    // bool            bool
-    kInt,     // int             int
-    kFloat,   // float           float
-    kEnum,    // byte            int
-    kMode,    // byte            int, one higher: paddings and mirror modes
-    kInts,    // [int]           int[8], then the count
-    kFloats,  // [float]         the count, then a pointer
-    kText,    // string          a pointer. It is skipped.
-    kBytes,   // [ubyte]         a pointer, then the count
-    kUnused,  // Anything that cannot change the result; not read from C.
+    kBool,       // bool            bool
+    kInt,        // int             int
+    kFloat,      // float           float
+    kEnum,       // byte            int
+    kMode,       // byte            int, one higher: paddings and mirror modes
+    kInts,       // [int]           int[8], then the count
+    kFloats,     // [float]         the count, then a pointer
+    kText,       // string          a pointer. It is skipped.
+    kBytes,      // [ubyte]         a pointer, then the count
+    kLong,       // long            int64_t
+    kLongs,      // [long]          int64_t[8], then the count
+    kAxisLongs,  // [long]       int64_t[8], of which the rank are set
+    kEdgeLongs,  // [long]       int64_t[16], likewise with two for each axis
+    kUnused,     // Anything that cannot change the result; not read from C.
   };
 
   const char* name;
@@ -129,10 +133,12 @@ absl::StatusOr<Options> ReadOptionsTable(const OptionsFormat& format, int tag,
 absl::StatusOr<Options> ReadOptionsStruct(const OptionsFormat& format,
                                           const HostStruct& host);
 
-// The number or the text at `key` in a FlexBuffer map, such as a kBytes field.
+// The number, the text or the list at `key` in a FlexBuffer map, such as a
+// kBytes field.
 struct FlexEntry {
   std::optional<double> number;
   std::string text;
+  std::vector<double> list;
 };
 absl::StatusOr<FlexEntry> ReadFlexEntry(absl::Span<const uint8_t> bytes,
                                         const char* key);

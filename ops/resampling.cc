@@ -7,6 +7,7 @@
 #include "ops/context.h"
 #include "ops/families.h"
 #include "ops/quantization.h"
+#include "ops/window.h"
 
 namespace glinfer::ops {
 namespace {
@@ -88,27 +89,12 @@ absl::Status Resampler(OpContext& op) {
   Builder& g = op.g;
   const Value image = op.In(0);
   const Value points = op.In(1);
-  const auto [n, h, w, c] = image.dims<4>();
-  REQUIRE(points.rank() >= 2 && points.dim(0) == n && points.dim(-1) == 2,
+  REQUIRE(points.rank() >= 2 && points.dim(0) == image.dim(0) &&
+              points.dim(-1) == 2,
           "the points ", ToString(points.shape()), " do not fit the image");
-  Shape shape = points.shape();
-  shape.back() = c;
-  const Coords i = Axes(shape);
   const Value known = NanAs(points, -1);  // NaN is outside.
-  const Value x = Clamp(g.Slice(known, -1, 0, 1), -1, w);
-  const Value y = Clamp(g.Slice(known, -1, 1, 1), -1, h);
-  const Value left = Apply(Function::kFloor, {x});
-  const Value top = Apply(Function::kFloor, {y});
-  const auto pixel = [&](int dy, int dx) {
-    return g.Gather(image, shape,
-                    {g.Cast(top, DType::kInt32), g.Cast(left, DType::kInt32)},
-                    {i[0], Builder::Lookup(shape, 0) + dy,
-                     Builder::Lookup(shape, 1) + dx, i.back()},
-                    0);
-  };
-  const auto blend = [](Value a, Value b, Value t) { return a + (b - a) * t; };
-  return op.Out(blend(blend(pixel(0, 0), pixel(0, 1), x - left),
-                      blend(pixel(1, 0), pixel(1, 1), x - left), y - top));
+  return op.Out(SampleBilinear(image, g.Slice(known, -1, 0, 1),
+                               g.Slice(known, -1, 1, 1)));
 }
 
 }  // namespace

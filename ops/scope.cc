@@ -24,6 +24,9 @@ TypeSet TypeSetOf(const Tensor& tensor) {
       return kBools;
     case TensorType::kComplex64:
       return kComplexes;
+    case TensorType::kUint16:
+    case TensorType::kUint32:
+      return kRawBits;
     default:
       return IsQuantized(tensor) ? kQuantized : kIntegers;
   }
@@ -53,7 +56,9 @@ absl::Status CheckTypes(const Subgraph& subgraph, const Node& node,
       const bool is_input = operands == &node.inputs;
       const bool typed = is_input && index == node.inputs[def.typed_input];
       const TypeSet type = TypeSetOf(tensor);
-      if ((typed || (is_input && type == kComplexes)) && !(type & def.types)) {
+      const bool is_special =
+          type == kRawBits || (is_input && type == kComplexes);
+      if ((typed || is_special) && !(type & def.types)) {
         return absl::UnimplementedError(absl::StrCat(
             "it does not take ", type == kQuantized ? "quantized " : "",
             TypeName(tensor.type)));
@@ -155,19 +160,27 @@ absl::Status Scope::RunAll(absl::Span<const int> nodes) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<const Subgraph*> Scope::Callee(int subgraph) const {
+  if (model_.empty()) {
+    return absl::UnimplementedError(
+        "the interpreter does not show the subgraph that it calls");
+  }
+  if (subgraph < 0 || static_cast<size_t>(subgraph) >= model_.size()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("there is no subgraph ", subgraph));
+  }
+  return &model_[subgraph];
+}
+
 absl::StatusOr<std::vector<Value>> Scope::Call(
     int subgraph, const std::vector<Value>& inputs) {
   RETURN_IF_ERROR(g_.status());
-  if (model_.empty()) {
-    return absl::UnimplementedError(
-        "its decomposition is a subgraph, which is delegated on its own");
-  }
-  if (subgraph < 0 || static_cast<size_t>(subgraph) >= model_.size() ||
-      model_[subgraph].inputs.size() != inputs.size()) {
+  RETURN_IF_ERROR(Callee(subgraph).status());
+  const Subgraph& callee = model_[subgraph];
+  if (callee.inputs.size() != inputs.size()) {
     return absl::InvalidArgumentError(absl::StrCat(
         "there is no subgraph ", subgraph, " of ", inputs.size(), " inputs"));
   }
-  const Subgraph& callee = model_[subgraph];
   outermost_->called_nodes_ += static_cast<int64_t>(callee.nodes.size());
   outermost_->called_tensors_ += static_cast<int64_t>(callee.tensors.size());
   if (depth_ == kMaxNesting || outermost_->called_nodes_ > kMaxNodes ||

@@ -34,6 +34,8 @@ class Scope {
   // Stops at the first refusal, and puts the node's name before it.
   absl::Status RunAll(absl::Span<const int> nodes);
 
+  // Another subgraph of the model, or why it cannot be had.
+  absl::StatusOr<const Subgraph*> Callee(int subgraph) const;
   // Lowers another subgraph in place, and returns its outputs.
   absl::StatusOr<std::vector<Value>> Call(int subgraph,
                                           const std::vector<Value>& inputs);

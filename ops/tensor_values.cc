@@ -22,8 +22,10 @@ std::optional<DType> TypeThatHolds(TensorType type) {
       return DType::kFloat16;
     case TensorType::kInt64:
     case TensorType::kInt32:
+    case TensorType::kUint32:
       return DType::kInt32;
     case TensorType::kInt16:
+    case TensorType::kUint16:
       return DType::kInt16;
     case TensorType::kInt8:
       return DType::kInt8;

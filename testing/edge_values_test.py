@@ -11,13 +11,15 @@ import pytest
 
 from ops.composite_test import call, rms_norm
 from ops.conversion_test import sparse
+from ops.landmarks_test import CROP, REGION, cropped, transform_of, transformed
 from ops.recurrent_test import float_lstm, lstm, real, rnn
 from ops.resampling_test import resample
+from ops.stablehlo_test import FOLDS, gather_options, scatter, windows
 from testing import engines
 from testing.edge_oracle import FLOATS, FLOOR, LARGEST, SEEDS, Kind, check_edges, is_right
 from testing.net import Net
 from testing.oracle import HALF_PRECISION, single_op
-from testing.tensors import boolean, c64, const, f16, f32, i8, i16, i32, i64, u8
+from testing.tensors import boolean, c64, const, f16, f32, i8, i16, i32, i64, u8, u16, u32
 
 pytestmark = pytest.mark.skipif(HALF_PRECISION, reason="halves round more than the rule allows")
 
@@ -95,7 +97,8 @@ for out in (i32(), i16(), i8(), u8(), boolean(), f16()):
 for out in (f32(), i16(), i8(), u8(), boolean()):
     exact("CAST", N, out=out)
 exact("CAST DEQUANTIZE", f16(33, 35), out=f32())
-exact("BITCAST", X, out=i32())
+for out in (i32(), u32(), u16()):
+    exact("BITCAST", X, out=out)
 exact("QUANTIZE", X, out=i8(scale=1.0, zero=3))
 exact("QUANTIZE", X, out=u8(scale=0.1, zero=100))
 # Past 2^31 steps, the result of the CPU's int16 kernel is undefined.
@@ -163,6 +166,10 @@ exact("RESIZE_BILINEAR", Q_IMAGE, const([9, 12]), steps=1)
 for op, shape in (("CONV_2D", (5, 3, 3, 5)), ("DEPTHWISE_CONV_2D", (1, 3, 3, 5))):
     exact(op, Q_IMAGE, i8(*shape, scale=0.002).const(), i32(5, scale=1e-4).const())
 
+PAIRS = [const(values, np.int64) for values in ([2, 2], [1, 2], [1, 1])]
+summed("REDUCE_WINDOW", ROWS, const(0.0), *PAIRS, reduce_function="ADD")
+exact("REDUCE_WINDOW", i32(40, 5), i32(), *PAIRS, reduce_function="MUL")
+
 WINDOW = struct.pack("10i", 2, 2, 2, 2, 2, 0, 0, 0, 0, 0)
 POOLED = f32(1, 3, 3, 5)
 deconvolution = {"out": f32(1, 12, 12, 3), "custom": struct.pack("3i", 1, 2, 2)}
@@ -220,6 +227,8 @@ exact("UNPACK", f32(2, 35), out=[f32()] * 2, num=2)
 exact("PACK", M, M, values_count=2)
 exact("CONCATENATION", M, M, axis=1)
 exact("GATHER", M, IDS)
+exact("STABLEHLO_GATHER", M, i32(8, 1), out=f32(8, 9), **gather_options([1], [0], [0], 1, [1, 9]))
+exact("STABLEHLO_PAD", M, f32(), edge_padding_low=[1, -1], edge_padding_high=[0, 2], interior_padding=[1, 0])
 exact("GATHER_ND", M, i32(8, 1).holding(IDS.values))
 exact("EMBEDDING_LOOKUP", IDS, M, out=f32())
 exact("HASHTABLE_LOOKUP", i32(9), const([-(2**15), -1, 0, 3, 100, 2**15]), M, out=[f32(), u8()])
@@ -245,6 +254,46 @@ def test_STABLEHLO_COMPOSITE():
     net = Net()
     net.graph.outputs = call(net, rms_norm(net), [f32(3, 5), f32(5).const()], 2)
     check_edges(net, Kind.SUM)
+
+
+@pytest.mark.parametrize("fold", FOLDS)
+def test_STABLEHLO_REDUCE_WINDOW(fold):
+    # The CPU's extremes forget the values up to a NaN.
+    x, kind = (ROWS, Kind.SUM) if fold in FOLDS[:2] else (f32(40, 5, lo=-LARGEST), Kind.EXACT)
+    check_edges(windows(fold, x, const(1.0), [2, 3], padding=[1, 0, 1, 1]), kind)
+
+
+@pytest.mark.parametrize("fold", [None, *FOLDS])
+def test_STABLEHLO_SCATTER(fold):
+    rows = [4, 0, 9, 2] if fold in FOLDS[:2] else [4, 0, 4, 9]
+    check_edges(scatter(fold, M, i32(4, 1).holding(rows), f32(4, 11), [1], [0], [0], 1), Kind.EXACT)
+
+
+def check_planted(op, inputs, definition, **options):
+    """Plants each edge value in the last input, and compares with a definition wherever that stays finite."""
+    net = single_op(op, inputs, version=2, **options)
+    gpu = engines.Standalone(net.build())
+    for value in FLOATS[~(np.abs(FLOATS) > 1e20) | np.isinf(FLOATS)]:
+        values = net.sample_inputs()
+        values[-1].flat[3] = value
+        with np.errstate(all="ignore"):
+            (expected,) = definition(values)
+        (ours,), finite = gpu(values), np.isfinite(expected)
+        scale = np.abs(expected[finite]).max()
+        np.testing.assert_allclose(ours[finite], expected[finite], 1e-4, 1e-4 * scale, err_msg=str(value))
+        assert not np.isfinite(ours[~finite]).any(), value
+
+
+def test_Landmarks2TransformMatrix():
+    check_planted("Landmarks2TransformMatrix", [f32(1, 20, 3)], transform_of, custom=REGION)
+
+
+def test_TransformLandmarks():
+    check_planted("TransformLandmarks", [f32(1, 7, 3), f32(1, 4, 4)], transformed)
+
+
+def test_TransformTensorBilinear():
+    check_planted("TransformTensorBilinear", [f32(1, 5, 7, 3), f32(1, 4, 4, lo=0)], cropped, custom=CROP)
 
 
 def test_DENSIFY():
