@@ -21,12 +21,6 @@ namespace {
 // Not a string, so that running out of memory can be reported.
 thread_local char last_error[2048];
 
-std::vector<std::string> Words(const char* const* options) {
-  std::vector<std::string> words;
-  for (; options && *options; ++options) words.emplace_back(*options);
-  return words;
-}
-
 absl::StatusOr<Binding> ToBinding(GlinferMemory memory, uint32_t id,
                                   size_t offset) {
   switch (memory) {
@@ -82,6 +76,12 @@ absl::Status Store(absl::StatusOr<T> result, T& target) {
 
 }  // namespace
 
+std::vector<std::string> OptionWords(const char* const* options) {
+  std::vector<std::string> words;
+  for (; options && *options; ++options) words.emplace_back(*options);
+  return words;
+}
+
 int Try(std::initializer_list<const void*> required,
         absl::FunctionRef<absl::Status()> work) noexcept {
   const auto report = [](absl::string_view message) {
@@ -115,7 +115,7 @@ const char* glinfer_version() { return kVersion; }
 const char* glinfer_last_error() { return last_error; }
 
 TfLiteDelegate* glinfer_delegate_create(const char* const* options) {
-  return NewDelegate([&] { return Words(options); });
+  return NewDelegate([&] { return OptionWords(options); });
 }
 
 void glinfer_delegate_destroy(TfLiteDelegate* delegate) {
@@ -154,7 +154,7 @@ int glinfer_delegate_wait(TfLiteDelegate* delegate) {
 
 GlinferModel* glinfer_model_load(const char* path, const char* const* options) {
   return NewModel({path}, [&]() -> absl::StatusOr<Model> {
-    ASSIGN_OR_RETURN(const Options parsed, ParseOptions(Words(options)));
+    ASSIGN_OR_RETURN(const Options parsed, ParseOptions(OptionWords(options)));
     return Model::Load(path, parsed);
   });
 }
@@ -162,7 +162,7 @@ GlinferModel* glinfer_model_load(const char* path, const char* const* options) {
 GlinferModel* glinfer_model_from_bytes(const void* bytes, size_t size,
                                        const char* const* options) {
   return NewModel({bytes}, [&]() -> absl::StatusOr<Model> {
-    ASSIGN_OR_RETURN(const Options parsed, ParseOptions(Words(options)));
+    ASSIGN_OR_RETURN(const Options parsed, ParseOptions(OptionWords(options)));
     return Model::FromBytes({static_cast<const char*>(bytes), size}, parsed);
   });
 }

@@ -59,6 +59,13 @@ GLINFER_API int glinfer_delegate_bind(struct TfLiteDelegate* delegate,
 /* With the option wait=0, waits for the runs so far. */
 GLINFER_API int glinfer_delegate_wait(struct TfLiteDelegate* delegate);
 
+/* ---- The accelerator, for LiteRT's CompiledModel. */
+
+/* Sets the options of the models to come, in each environment whose runtime
+ * library folder is spelt as `runtime_folder`; "" is for those with none. */
+GLINFER_API int glinfer_accelerator_set_options(const char* runtime_folder,
+                                                const char* const* options);
+
 /* ---- Models. A handle is one signature; loading gives the first. */
 
 GLINFER_API GlinferModel* glinfer_model_load(const char* path,

@@ -17,6 +17,9 @@ struct GlinferModel {
 
 namespace glinfer {
 
+// The strings of an array that ends with a null, or is null.
+std::vector<std::string> OptionWords(const char* const* options);
+
 // Returns 1, or else 0 after keeping the error for glinfer_last_error. It is an
 // error if one of `required` is null.
 int Try(std::initializer_list<const void*> required,

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "delegate/host_graph.h"
 #include "delegate/log.h"
+#include "delegate/tensor_buffers.h"
 #include "delegate/tflite_abi.h"
 #include "runtime/executor.h"
 #include "runtime/options.h"
@@ -26,6 +27,7 @@ struct Claim {
   // The subgraphs that the executors have taken in, and that need no claim.
   std::vector<const abi::Context*> callees;
   absl::flat_hash_set<int> bound;  // The tensors that are in GL objects.
+  std::shared_ptr<TensorBuffers> buffers;  // Null unless the host has them.
 };
 
 // Takes each partition that compiles and is worth its transfers. Those that are

@@ -82,6 +82,20 @@ bool CpuUses(const Claim& claim, int tensor) {
   return false;
 }
 
+absl::Status OfferBuffers(abi::Context& context, const Claim& claim) {
+  for (const auto& [first, executor] : claim.executors) {
+    const ops::Part& part = executor->part();
+    for (const std::vector<int>* ports : {&part.inputs, &part.outputs}) {
+      for (size_t i = 0; i + part.variables < ports->size(); ++i) {
+        const int id = (*ports)[i];
+        if (CpuUses(claim, id)) continue;
+        RETURN_IF_ERROR(claim.buffers->Offer(context, id));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 class Delegate::State {
@@ -98,6 +112,7 @@ class Delegate::State {
 
   // What the interpreter sees. Its `data` is the Delegate.
   abi::Delegate* const handle = Handles::Get().Take();
+  std::shared_ptr<TensorBuffers> buffers;
 
   Log& log() const { return *log_; }
 
@@ -200,6 +215,8 @@ class Delegate::State {
       }
       log_->Report(claim->refusals);
       if (claim->nodes.empty()) return absl::OkStatus();
+      claim->buffers = buffers;
+      if (buffers) RETURN_IF_ERROR(OfferBuffers(context, *claim));
       Remember(context, claim);
     }
     abi::Kernel kernel = {};
@@ -254,6 +271,10 @@ Delegate* Delegate::From(TfLiteDelegate* delegate) {
 
 void Delegate::SetLog(std::function<void(absl::string_view)> callback) {
   state_->log().SetCallback(std::move(callback));
+}
+
+void Delegate::SetTensorBuffers(std::shared_ptr<TensorBuffers> buffers) {
+  state_->buffers = std::move(buffers);
 }
 
 int Delegate::node_count() const {

@@ -20,6 +20,7 @@ struct TfLiteDelegate;
 namespace glinfer {
 
 class Device;
+class TensorBuffers;
 
 // Several interpreters may use it, on any threads. It may be destroyed before
 // them, between their calls: they go on working.
@@ -50,6 +51,9 @@ class Delegate {
 
   // With the option wait=0, waits for the runs so far and reports their errors.
   absl::Status Wait();
+
+  // For the library's own accelerator. Set it before applying the delegate.
+  void SetTensorBuffers(std::shared_ptr<TensorBuffers> buffers);
 
  private:
   class State;

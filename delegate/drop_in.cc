@@ -2,10 +2,10 @@
 // this instead. The app keeps Google's header; the layout here matches it.
 
 #include <cstdint>
-#include <cstdio>
 
 #include "absl/strings/str_cat.h"
 #include "delegate/c_support.h"
+#include "delegate/system_log.h"
 #include "delegate/tflite_abi.h"
 
 extern "C" {
@@ -49,7 +49,7 @@ GLINFER_API TfLiteDelegate* TfLiteGpuDelegateV2Create(
     return words;
   });
   if (delegate == nullptr) {
-    std::fprintf(stderr, "glinfer: %s\n", glinfer_last_error());
+    glinfer::WriteToSystemLog(glinfer_last_error());
     return nullptr;
   }
   // An interpreter allocates its tensors when it applies a delegate that lacks

@@ -1,13 +1,13 @@
 #include "delegate/log.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "delegate/system_log.h"
 #include "ops/lower.h"
 
 namespace glinfer {
@@ -84,8 +84,7 @@ void Log::Say(absl::string_view line) {
   if (callback_) {
     callback_(line);
   } else if (!quiet_) {
-    std::fprintf(stderr, "glinfer: %.*s\n", static_cast<int>(line.size()),
-                 line.data());
+    WriteToSystemLog(line);
   }
 }
 

@@ -68,23 +68,31 @@ absl::Status Partition::Prepare(abi::Context& context, abi::Node& node) {
 }
 
 absl::Status Partition::Invoke(abi::Context& context, abi::Node&) {
-  if (!MayUseCpu()) return InvokeOnGpu(context);
-  if (failed_dims_) return InvokeOnCpu(context);
+  if (!MayUseCpu()) return InvokeOn(kGpu, context);
+  if (failed_dims_) return InvokeOn(kCpu, context);
 
   // A run that fails may still have overwritten the variables.
   for (size_t i = 0; i < saved_variables_.size(); ++i) {
     const abi::Tensor& tensor = context.tensors[variables()[i]];
     saved_variables_[i].assign(BytesOf(tensor), BytesOf(tensor) + tensor.bytes);
   }
-  absl::Status status = InvokeOnGpu(context);
+  absl::Status status = InvokeOn(kGpu, context);
   if (status.ok()) return status;
   for (size_t i = 0; i < saved_variables_.size(); ++i) {
     absl::c_copy(saved_variables_[i], BytesOf(context.tensors[variables()[i]]));
   }
   // Where the CPU fails too, the input is at fault, and the GPU keeps the job.
-  if (!InvokeOnCpu(context).ok()) return status;
+  if (!InvokeOn(kCpu, context).ok()) return status;
   MoveToCpu(context, status);
   return absl::OkStatus();
+}
+
+absl::Status Partition::InvokeOn(Processor processor, abi::Context& context) {
+  const auto run = [&] {
+    return processor == kGpu ? InvokeOnGpu(context) : InvokeOnCpu(context);
+  };
+  if (claim_->buffers == nullptr) return run();
+  return claim_->buffers->Lend(context, executor_, processor == kGpu, run);
 }
 
 absl::Span<const int> Partition::results() const {

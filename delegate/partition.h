@@ -36,6 +36,9 @@ class Partition {
   absl::Span<const int> variables() const;
   std::vector<Shape> InputDims(const abi::Context& context) const;
 
+  enum Processor { kCpu, kGpu };
+  absl::Status InvokeOn(Processor processor, abi::Context& context);
+
   absl::Status PrepareOnGpu(abi::Context& context);
   absl::Status InvokeOnGpu(abi::Context& context);
   absl::Status PrepareOnCpu(abi::Context& context) const;

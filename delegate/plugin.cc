@@ -1,9 +1,8 @@
 // The two functions that TFLite looks for in an external delegate.
 
-#include <cstdio>
-
 #include "absl/strings/str_cat.h"
 #include "delegate/c_support.h"
+#include "delegate/system_log.h"
 
 extern "C" {
 
@@ -24,7 +23,7 @@ GLINFER_API TfLiteDelegate* tflite_plugin_create_delegate(
   if (report_error != nullptr) {
     report_error(glinfer_last_error());
   } else {
-    std::fprintf(stderr, "glinfer: %s\n", glinfer_last_error());
+    glinfer::WriteToSystemLog(glinfer_last_error());
   }
   return nullptr;
 }

@@ -165,7 +165,8 @@ struct Context {
   Result (*get_node)(Context*, int index, Node**, Kernel**);
   Result (*replace_nodes)(Context*, Kernel, const Ints* nodes, Delegate*);
   int32_t threads;
-  void* external_contexts[2];
+  void* (*get_external_context)(Context*, int32_t kind);
+  void* set_external_context;
   bool allows_fp16;
   void* profiler;
   void* embedded_only[5];

@@ -42,7 +42,7 @@ def test_commands(run, page):
     run("bash", "-ec", re.sub(r"--seconds=\d+", "--seconds=0.2", "\n".join(commands)))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/compiled_model.md"])
 def test_python(run, page):
     blocks = examples(page, "python")
     assert blocks
