@@ -64,5 +64,12 @@ def test_many_segments_are_sorted(fold):
     check(f"UNSORTED_SEGMENT_{fold}", [i32(1500, 9), i32().holding(ids), const(400)])
 
 
+@pytest.mark.parametrize("rows", [1000, 1001, 1007])
+def test_a_large_scatter_keeps_infinities_to_their_rows(rows):
+    updates = np.random.default_rng(0).normal(size=(rows, 6)).astype(np.float32)
+    updates[0] = np.inf
+    check("SCATTER_ND", [i32(rows, 1, lo=0, hi=499), f32().holding(updates), const([500, 6])], out=f32())
+
+
 def test_segment_out_of_range():
     check_run_error("UNSORTED_SEGMENT_SUM", [f32(2), i32().holding([0, 3]), const(3)])
