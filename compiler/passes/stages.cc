@@ -63,6 +63,7 @@ class StageMaker {
       : options_(options),
         fusion_(Fuse(graph, device)),
         feeds_logarithm_(FeedsLogarithm(graph)),
+        elements_(StoredTypes(graph, options.precision)),
         tensor_of_(graph.size(), -1),
         graph_(staged_.graph) {
     staged_.graph = std::move(graph);
@@ -75,12 +76,11 @@ class StageMaker {
     const DeviceInfo& device = staged_.device;
     const Memory memory = staged_.activations = options_.activations.value_or(
         device.prefers_textures ? Memory::kTexture : Memory::kBuffer);
-    const std::vector<DType> elements = StoredTypes(graph_, options_.precision);
     for (NodeId id = graph_.size(); id-- > 0;) {
       if (!fusion_.is_root[id] || Elements(graph_[id].shape) == 0) continue;
       if (tensor_of_[id] < 0) {
         tensor_of_[id] = AddTensor(
-            LayOutActivation(graph_, id, elements[id], memory, device));
+            LayOutActivation(graph_, id, elements_[id], memory, device));
       }
       Place({id, Axes(graph_[id].shape)}, tensor_of_[id]);
     }
@@ -99,7 +99,8 @@ class StageMaker {
     Coords destination;
   };
 
-  int AddTensor(Tensor tensor) {
+  int AddTensor(Tensor tensor, int container = -1) {
+    staged_.container.push_back(container);
     staged_.tensors.push_back(std::move(tensor));
     staged_.writers.emplace_back();
     staged_.last_reader.push_back(-1);
@@ -126,6 +127,19 @@ class StageMaker {
            KeepsTexels(tensor.position.Substitute(piece.destination), shape);
   }
 
+  bool IsShared(NodeId id) const { return fusion_.users[id].size() > 1; }
+
+  // Whether the other readers of `part` can find it inside `tensor`. That pays
+  // only if the concatenation has several readers too. A single reader can copy
+  // it to shared memory, in the kernel that makes the parts.
+  bool CanLieIn(NodeId part, const Tensor& tensor) const {
+    return graph_[tensor.node].op == Op::kConcat && IsShared(tensor.node) &&
+           fusion_.is_root[part] && tensor_of_[part] < 0 &&
+           tensor.role == Tensor::kActivation && !tensor.is_scalar &&
+           tensor.storage.memory == Memory::kBuffer &&
+           tensor.element == elements_[part];
+  }
+
   // The values that a reshape or a concatenation only moves, if they can be
   // written straight to `tensor`.
   std::vector<Piece> Parts(const Piece& whole, const Tensor& tensor) const {
@@ -147,7 +161,7 @@ class StageMaker {
         at = Unflatten(Flatten(at, shape), node.shape);
       }
       parts.push_back({x, Substitute(whole.destination, at)});
-      if (fusion_.users[x].size() > 1 ||
+      if ((IsShared(x) && !CanLieIn(x, tensor)) ||
           (!any_order && !FillsTexels(parts.back(), tensor))) {
         return {};
       }
@@ -163,12 +177,25 @@ class StageMaker {
     });
   }
 
+  // Gives a part that others read a tensor of its own, inside tensor `index`.
+  // It stays a root, and is placed in its turn.
+  void AddPart(const Piece& part, int index) {
+    Tensor tensor = staged_.tensors[index];
+    tensor.node = part.node;
+    tensor.position = tensor.position.Substitute(part.destination);
+    tensor_of_[part.node] = AddTensor(std::move(tensor), index);
+  }
+
   void Place(Piece piece, int index) {
     Tensor& tensor = staged_.tensors[index];
     if (SavesACopy(piece, tensor)) {
       for (Piece& part : Parts(piece, tensor)) {
-        fusion_.is_root[part.node] = false;
-        Place(std::move(part), index);
+        if (IsShared(part.node)) {
+          AddPart(part, index);
+        } else {
+          fusion_.is_root[part.node] = false;
+          Place(std::move(part), index);
+        }
       }
       return;
     }
@@ -191,7 +218,8 @@ class StageMaker {
     std::map<NodeId, std::vector<NodeId>> roots_of;  // The writers of a node.
     std::map<NodeId, StageReads> reads;
     for (auto& [root, stage] : stages_) {
-      roots_of[staged_.tensors[stage.tensor].node].push_back(root);
+      for (int t = stage.tensor; t >= 0; t = staged_.container[t])
+        roots_of[staged_.tensors[t].node].push_back(root);
       reads[root] = Analyze(graph_, is_stored, stage);
     }
     std::map<NodeId, std::vector<NodeId>>
@@ -264,6 +292,8 @@ class StageMaker {
       read.tensor =
           tensor_of_[read.node] < 0 ? own[read.node] : tensor_of_[read.node];
       staged_.last_reader[read.tensor] = index;
+      for (const int writer : staged_.writers[read.tensor])
+        staged_.last_reader[staged_.stages[writer].tensor] = index;
       const Tensor& tensor = staged_.tensors[read.tensor];
       read.contiguous_loop =
           ContiguousLoop(tensor.position.Substitute(read.coords));
@@ -279,7 +309,8 @@ class StageMaker {
     stage.guards_result = MayNotFit(graph_, staged_.tensors[stage.tensor]);
     staged_.is_guarded |= stage.half_products || stage.guards_result;
     reads.hash = MixHash(reads.hash, HashOf(staged_.tensors[stage.tensor]));
-    staged_.writers[stage.tensor].push_back(index);
+    for (int t = stage.tensor; t >= 0; t = staged_.container[t])
+      staged_.writers[t].push_back(index);
     if (index + 1 == static_cast<int>(staged_.stages.size())) {
       for (const int tensor : shared_) Allocate(tensor, alignment);
     }
@@ -343,6 +374,7 @@ class StageMaker {
   const CompileOptions& options_;
   Fusion fusion_;
   const std::vector<bool> feeds_logarithm_;
+  const std::vector<DType> elements_;
   std::vector<int> tensor_of_;      // For each node, or -1.
   std::map<NodeId, Stage> stages_;  // By root, until they are in order.
   std::vector<int> shared_;         // Constants that several stages read.

@@ -24,9 +24,13 @@ struct StagedGraph {
   DeviceInfo device;
   Memory activations = Memory::kBuffer;
   std::vector<StageReads> reads;  // For each stage.
-  // For each tensor: the stages that write it, and the last that reads it.
+  // For each tensor: the stages that write any of it, and the last that reads
+  // any of it.
   std::vector<std::vector<int>> writers;
   std::vector<int> last_reader;
+  // For each tensor, the concatenation that it lies in, or -1. It then has that
+  // tensor's memory and size, and its layout leads to its own part of them.
+  std::vector<int> container;
 };
 
 // The first tensors are the inputs, the outputs and the checks, in order. Fails

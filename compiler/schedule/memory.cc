@@ -102,22 +102,33 @@ void PlaceTextures(const StagedGraph& staged, std::vector<Life> lives,
   }
 }
 
+// For each tensor, the outermost one that it lies in. Containers come first.
+std::vector<int> Owners(const StagedGraph& staged) {
+  std::vector<int> owners;
+  for (const int container : staged.container) {
+    owners.push_back(container < 0 ? static_cast<int>(owners.size())
+                                   : owners[container]);
+  }
+  return owners;
+}
+
 }  // namespace
 
 MemoryPlan PlanMemory(const StagedGraph& staged,
                       const std::vector<Kernel>& kernels) {
   MemoryPlan plan;
   plan.place.assign(staged.tensors.size(), -1);
+  const std::vector<int> owners = Owners(staged);
   std::vector<int> ready(staged.tensors.size());
   std::vector<Life> lives(staged.tensors.size());
   int waves = 0;
   for (const Kernel& kernel : kernels) {
     int wave = 0;
     for (const Slot& slot : kernel.slots) {
-      if (!slot.writes) wave = std::max(wave, ready[slot.tensors[0]]);
+      if (!slot.writes) wave = std::max(wave, ready[owners[slot.tensors[0]]]);
     }
     for (const Slot& slot : kernel.slots) {
-      const int index = slot.tensors[0];
+      const int index = owners[slot.tensors[0]];
       if (slot.writes) ready[index] = std::max(ready[index], wave + 1);
       lives[index] = {
           index, std::min(lives[index].first, wave),
@@ -147,6 +158,8 @@ MemoryPlan PlanMemory(const StagedGraph& staged,
     plan.live_bytes = std::max(plan.live_bytes, live += bytes);
   PlaceBuffers(std::move(buffers), waves, plan);
   PlaceTextures(staged, std::move(textures), plan);
+  for (size_t i = 0; i < owners.size(); ++i)
+    plan.place[i] = plan.place[owners[i]];
   return plan;
 }
 

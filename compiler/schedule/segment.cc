@@ -18,9 +18,11 @@ bool IsRepeated(const StagedGraph& staged, int stage, const Read& read) {
              2.0 * static_cast<double>(Elements(staged.graph[read.node].shape));
 }
 
-bool Reads(const StageReads& stage, int tensor) {
-  return std::any_of(stage.reads.begin(), stage.reads.end(),
-                     [&](const Read& read) { return read.tensor == tensor; });
+// Whether a stage from `first` on writes only a part of what `read` reads.
+bool ReadsNewPart(const StagedGraph& staged, int first, const Read& read) {
+  const std::vector<int>& writers = staged.writers[read.tensor];
+  return !writers.empty() && writers.back() >= first &&
+         staged.stages[writers.back()].root != read.node;
 }
 
 Segment::Member CopyOf(const StagedGraph& staged, const Read& original) {
@@ -65,19 +67,17 @@ bool AssignUnits(const StagedGraph& staged, std::vector<Slot>& slots) {
 // Adds stages to a segment, from its first to its last.
 class SegmentMaker {
  public:
-  SegmentMaker(const StagedGraph& staged, int last, bool copies)
-      : staged_(staged), last_(last), copies_(copies) {
+  SegmentMaker(const StagedGraph& staged, int first, int last, bool copies)
+      : staged_(staged), first_(first), last_(last), copies_(copies) {
     segment_.staged = &staged;
   }
 
-  // False if the stage cannot share a kernel with those up to the last.
+  // False if the stage cannot share a kernel with those before it.
   bool Add(int index) {
-    const Stage& stage = staged_.stages[index];
     // Only a whole value can be handed on in shared memory. One that several
     // stages write in parts must wait for a later kernel.
-    const bool is_whole = staged_.tensors[stage.tensor].node == stage.root;
-    for (int later = index; !is_whole && later <= last_; ++later) {
-      if (Reads(staged_.reads[later], stage.tensor)) return false;
+    for (const Read& read : staged_.reads[index].reads) {
+      if (ReadsNewPart(staged_, first_, read)) return false;
     }
     AddSources(index);
     AddMember(index);
@@ -137,6 +137,7 @@ class SegmentMaker {
   }
 
   const StagedGraph& staged_;
+  const int first_;
   const int last_;
   const bool copies_;
   Segment segment_;
@@ -149,7 +150,7 @@ class SegmentMaker {
 
 std::optional<Segment> MakeSegment(const StagedGraph& staged, int first,
                                    int last, bool copies) {
-  SegmentMaker maker(staged, last, copies);
+  SegmentMaker maker(staged, first, last, copies);
   for (int stage = first; stage <= last; ++stage) {
     if (!maker.Add(stage)) return std::nullopt;
   }
