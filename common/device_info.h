@@ -40,6 +40,9 @@ struct DeviceInfo {
   int flush_interval = 0;       // Dispatches between flushes; 0 for no need.
   bool barrier_orders_shared = false;  // Needs no memory barrier beside it.
   bool hides_trip_counts = false;      // Keeps the driver from unrolling loops.
+  // Each storage block i is also bound as a buffer texture of four words, to
+  // unit `max_samplers` + i, and shaders read it from there if they can.
+  bool fetches_blocks = false;
 };
 
 }  // namespace glinfer

@@ -77,6 +77,7 @@ absl::Status LoadGles() {
     GLINFER_LOAD(FindGlFunction, glGetQueryObjectui64vEXT);
     GLINFER_LOAD(FindGlFunction, glMaxShaderCompilerThreadsKHR);
     GLINFER_LOAD(FindGlFunction, glQueryCounterEXT);
+    GLINFER_LOAD(FindGlFunction, glTexBufferRange);
     return glDispatchCompute != nullptr;
   }();
   if (loaded) return absl::OkStatus();

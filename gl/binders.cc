@@ -23,6 +23,8 @@ GLenum BindingOf(GLenum target) {
       return GL_TEXTURE_BINDING_2D_ARRAY;
     case GL_TEXTURE_3D:
       return GL_TEXTURE_BINDING_3D;
+    case GL_TEXTURE_BUFFER:
+      return GL_TEXTURE_BINDING_BUFFER;
     case GL_TEXTURE_EXTERNAL_OES:
       return GL_TEXTURE_BINDING_EXTERNAL_OES;
     default:

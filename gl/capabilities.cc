@@ -50,10 +50,12 @@ void QueryLimits(Capabilities& capabilities) {
   capabilities.max_texture_layers = GetInteger(GL_MAX_ARRAY_TEXTURE_LAYERS);
 }
 
+bool IsEs32() {
+  return GetInteger(GL_MAJOR_VERSION) > 3 || GetInteger(GL_MINOR_VERSION) > 1;
+}
+
 const char* ResetStatusFunction(const Extensions& has) {
-  if (GetInteger(GL_MAJOR_VERSION) > 3 || GetInteger(GL_MINOR_VERSION) > 1) {
-    return "glGetGraphicsResetStatus";
-  }
+  if (IsEs32()) return "glGetGraphicsResetStatus";
   if (has.contains("GL_KHR_robustness")) return "glGetGraphicsResetStatusKHR";
   if (has.contains("GL_EXT_robustness")) return "glGetGraphicsResetStatusEXT";
   return nullptr;
@@ -74,6 +76,10 @@ void QueryExtensions(const Extensions& has, Capabilities& capabilities) {
       has.contains("GL_OES_EGL_image_external_essl3");
 
   DeviceInfo& info = capabilities.info;
+  capabilities.buffer_textures =
+      IsEs32() && has.contains("GL_EXT_texture_buffer") &&
+      GetInteger(GL_MAX_TEXTURE_BUFFER_SIZE) >= info.max_block_bytes / 16 &&
+      GetInteger(GL_TEXTURE_BUFFER_OFFSET_ALIGNMENT) <= info.buffer_alignment;
   if (has.contains("GL_KHR_shader_subgroup")) {
     info.subgroup_size = std::max(1, GetInteger(kSubgroupSize));
   }

@@ -21,6 +21,7 @@ struct Capabilities {
   bool float_readback = false;
   bool float_filtering = false;
   bool external_textures = false;
+  bool buffer_textures = false;  // That can show any storage block.
 
   // The name of the function that tells of a GPU reset, or null.
   const char* reset_status_function = nullptr;

@@ -38,6 +38,9 @@ GLbitfield BarrierBits(const Capabilities& capabilities,
 class Bindings {
  public:
   explicit Bindings(const Context& context) : context_(context) {}
+  ~Bindings() {
+    for (const GLuint& view : views_) glDeleteTextures(1, &view);
+  }
 
   void Set(const Dispatch& dispatch) {
     if (std::exchange(program_, dispatch.program) != dispatch.program) {
@@ -77,6 +80,12 @@ class Bindings {
     if (!Changes(buffers_, unit, range.id, range.offset, range.bytes)) return;
     glBindBufferRange(GL_SHADER_STORAGE_BUFFER, unit, range.id, range.offset,
                       range.bytes);
+    if (!context_.info().fetches_blocks) return;
+    if (unit == views_.size()) glGenTextures(1, &views_.emplace_back());
+    glActiveTexture(GL_TEXTURE0 + context_.info().max_samplers + unit);
+    glBindTexture(GL_TEXTURE_BUFFER, views_[unit]);
+    glTexBufferRange(GL_TEXTURE_BUFFER, GL_RGBA32UI, range.id, range.offset,
+                     range.bytes);
   }
 
   void SetImage(GLuint unit, const ImageBinding& image) {
@@ -104,6 +113,7 @@ class Bindings {
   Units<uint32_t, TextureFormat, Access> images_;
   Units<uint32_t, TextureKind> textures_;
   Units<uint32_t> samplers_;
+  absl::InlinedVector<GLuint, 16> views_;  // The buffers, as textures.
 };
 
 }  // namespace
@@ -144,7 +154,7 @@ absl::Status Replay(Context& context, absl::Span<const Dispatch> dispatches) {
   return context.Run([&] {
     std::optional<SavedBindings> callers;
     if (context.borrowed()) {
-      callers.emplace(dispatches);
+      callers.emplace(context.info(), dispatches);
       glMemoryBarrier(GL_ALL_BARRIER_BITS);  // After the caller's shaders.
     }
     const GLbitfield bits = BarrierBits(context.capabilities(), dispatches);

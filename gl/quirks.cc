@@ -29,6 +29,17 @@ constexpr Quirk kQuirks[] = {
     {"short_loops", "llvmpipe",
      "All loops of one thread share 65,535 iterations, then end silently.",
      [](Capabilities& c) { c.info.max_loop_iterations = 65535; }},
+    {"fetch_blocks", "llvmpipe",
+     "Each load from a storage block becomes a branch for every lane and word, "
+     "and compiling takes time in the square of the branches.",
+     [](Capabilities& c) {
+       if (!c.buffer_textures) return;
+       c.info.fetches_blocks = c.buffers_need_fetch_barrier = true;
+       c.info.max_samplers /= 2;
+       c.info.max_storage_blocks =
+           std::min(c.info.max_storage_blocks, c.info.max_samplers);
+     },
+     "Mesa 25"},
     {"no_binaries", "SwiftShader",
      "A program that is loaded from a binary leaves memory behind in ANGLE's "
      "pipeline cache once it has run.",
@@ -87,11 +98,11 @@ constexpr Quirk kQuirks[] = {
 
 // Drivers differ in their use of capitals. A match must begin a word, so that
 // it is not found in the middle of another, or of a hexadecimal number.
-bool Matches(const Quirk& quirk, absl::string_view renderer) {
-  for (absl::string_view word : absl::StrSplit(quirk.renderers, '|')) {
-    for (size_t at = 0; at < renderer.size(); ++at) {
-      if ((at == 0 || !absl::ascii_isalnum(renderer[at - 1])) &&
-          absl::StartsWithIgnoreCase(renderer.substr(at), word)) {
+bool Matches(absl::string_view words, absl::string_view text) {
+  for (absl::string_view word : absl::StrSplit(words, '|')) {
+    for (size_t at = 0; at < text.size(); ++at) {
+      if ((at == 0 || !absl::ascii_isalnum(text[at - 1])) &&
+          absl::StartsWithIgnoreCase(text.substr(at), word)) {
         return true;
       }
     }
@@ -109,7 +120,9 @@ absl::Status ApplyQuirks(absl::string_view switches,
   std::vector<bool> on;
   for (const Quirk& quirk : kQuirks) {
     names.push_back(quirk.name);
-    on.push_back(Matches(quirk, capabilities.info.name));
+    on.push_back(Matches(quirk.renderers, capabilities.info.name) &&
+                 (quirk.drivers == nullptr ||
+                  Matches(quirk.drivers, capabilities.info.driver)));
   }
   for (absl::string_view name :
        absl::StrSplit(switches, absl::ByAnyChar(", "), absl::SkipEmpty())) {

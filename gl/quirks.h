@@ -16,6 +16,7 @@ struct Quirk {
   const char* renderers;  // On where GL_RENDERER holds one of "these|words".
   const char* symptom;    // What goes wrong there without it.
   void (*apply)(Capabilities&);
+  const char* drivers = nullptr;  // If set, GL_VERSION must hold one of these.
 };
 
 absl::Span<const Quirk> Quirks();

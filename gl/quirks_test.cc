@@ -39,6 +39,20 @@ TEST(Quirks, MatchTheStartOfAWordInAnyCase) {
   EXPECT_FALSE(For("Device (0x0000fd61)").info.prefers_textures);
 }
 
+TEST(Quirks, MayFollowTheDriversVersion) {
+  const auto fetches_blocks = [](const char* driver, bool has_extension) {
+    Capabilities capabilities;
+    capabilities.info.name = "llvmpipe (LLVM 15)";
+    capabilities.info.driver = driver;
+    capabilities.buffer_textures = has_extension;
+    EXPECT_OK(ApplyQuirks("", capabilities));
+    return capabilities.info.fetches_blocks;
+  };
+  EXPECT_TRUE(fetches_blocks("OpenGL ES 3.2 Mesa 25.0.7", true));
+  EXPECT_FALSE(fetches_blocks("OpenGL ES 3.2 Mesa 25.0.7", false));
+  EXPECT_FALSE(fetches_blocks("OpenGL ES 3.2 Mesa 22.3.6", true));
+}
+
 TEST(Quirks, SwitchesOverrideTheRenderer) {
   const Capabilities switched = For("Mali-G78", "-flush_24, needs_surface");
   EXPECT_EQ(switched.info.flush_interval, 0);
@@ -49,6 +63,27 @@ TEST(Quirks, SwitchesOverrideTheRenderer) {
 }
 
 using ForcedQuirkTest = LeakCheckedTest;
+
+TEST_F(ForcedQuirkTest, FetchingBlocksLeavesTheCallersTexturesBound) {
+  const auto callers = Must(Context::Create());
+  if (!callers->capabilities().buffer_textures) GTEST_SKIP();
+  EXPECT_OK(callers->Run([] {
+    const auto context = Must(Context::Create(
+        {ContextMode::kCurrent, "", Limits::kDevice, "fetch_blocks"}));
+    const auto buffer = Must(GlBuffer::Create(*context, 16));
+    const auto program = Must(GlProgram::Compile(*context, kIncrementShader));
+    GLuint texture = 0;
+    glGenTextures(1, &texture);
+    glActiveTexture(GL_TEXTURE0 + context->info().max_samplers + 1);
+    glBindTexture(GL_TEXTURE_BUFFER, texture);
+    EXPECT_OK(
+        Submit(*context,
+               {{program.id(), {1, 1, 1}, {buffer.range(), buffer.range()}}}));
+    EXPECT_EQ(GetInteger(GL_TEXTURE_BINDING_BUFFER), texture);
+    glDeleteTextures(1, &texture);
+    return absl::OkStatus();
+  }));
+}
 
 TEST_F(ForcedQuirkTest, EachReachesTheDriverAndChangesNoResult) {
   const std::map<std::string, int> flushes = {

@@ -25,9 +25,12 @@ void Restore(GLenum target, GLuint index, const BufferRange& range) {
 
 }  // namespace
 
-SavedBindings::SavedBindings(absl::Span<const Dispatch> dispatches) {
+SavedBindings::SavedBindings(const DeviceInfo& info,
+                             absl::Span<const Dispatch> dispatches) {
   for (const Dispatch& dispatch : dispatches) {
     while (buffers_.size() < dispatch.buffers.size()) {
+      if (info.fetches_blocks)
+        SaveTexture(info.max_samplers + buffers_.size(), GL_TEXTURE_BUFFER);
       buffers_.push_back(BoundRange(
           GL_SHADER_STORAGE_BUFFER_BINDING, GL_SHADER_STORAGE_BUFFER_START,
           GL_SHADER_STORAGE_BUFFER_SIZE, buffers_.size()));

@@ -17,7 +17,7 @@ namespace glinfer::gl {
 // Records all that `dispatches` would rebind, and restores it on destruction.
 class SavedBindings : Binder {
  public:
-  explicit SavedBindings(absl::Span<const Dispatch> dispatches);
+  SavedBindings(const DeviceInfo& info, absl::Span<const Dispatch> dispatches);
   ~SavedBindings();
 
  private:

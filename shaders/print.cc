@@ -20,7 +20,7 @@ using ir::Register;
 class Printer {
  public:
   Printer(const ir::Shader& shader, const DeviceInfo& device)
-      : shader_(shader), device_(device), storage_(shader, code_) {
+      : shader_(shader), device_(device), storage_(shader, device, code_) {
     code_.NameVariable(ir::kThread, "thread");
     code_.NameVariable(ir::kGroup, "group");
   }
@@ -37,7 +37,7 @@ class Printer {
          {"SYNC", device_.barrier_orders_shared
                       ? "barrier()"
                       : "memoryBarrierShared(); barrier()"},
-         {"DECLARATIONS", storage_.Declarations(device_)},
+         {"DECLARATIONS", storage_.Declarations()},
          {"DEFINITIONS", code_.definitions()},
          {"GROUP", grid.y == 1 ? "gl_WorkGroupID.x"
                                : absl::StrCat("min(gl_WorkGroupID.y * ", grid.x,

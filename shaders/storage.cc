@@ -3,6 +3,7 @@
 #include <set>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
 
 namespace glinfer::shaders {
@@ -56,6 +57,18 @@ const char* ImagePrefix(const Array& array) {
 
 }  // namespace
 
+// Whether the shader reads a buffer through a texture.
+bool StoragePrinter::IsFetched(const Array& array) const {
+  return device_.fetches_blocks && array.kind == SlotKind::kBlock &&
+         array.unit >= 0 && !array.is_written && array.entry_bits == 128;
+}
+
+std::string StoragePrinter::EntryAt(const Array& array,
+                                    const std::string& index) const {
+  return absl::Substitute(IsFetched(array) ? "texelFetch($0, $1)" : "$0[$1]",
+                          array.name, index);
+}
+
 std::string StoragePrinter::Pixel(const Array& array, const Index& texel) {
   const std::string x = code_.Int(texel % array.storage.width);
   return absl::StrCat("ivec2(", x, ", ", code_.Int(texel / array.storage.width),
@@ -69,9 +82,8 @@ std::string StoragePrinter::Entry(const Array& array, const Index& index) {
   uses_[array.name].entries = true;
   const bool hides =
       index.is_constant() && index.constant() > kLargestConstantIndex;
-  return absl::StrCat(array.name, "[",
-                      hides ? Unfoldable(index.constant()) : code_.Int(index),
-                      "]");
+  return EntryAt(array,
+                 hides ? Unfoldable(index.constant()) : code_.Int(index));
 }
 
 // Word number `word` of a buffer.
@@ -172,12 +184,15 @@ std::string StoragePrinter::Extensions() const {
   const bool has_external = absl::c_any_of(shader_.arrays, [](const Array& a) {
     return a.storage.memory == Memory::kExternalTexture;
   });
-  return has_external ? "#extension GL_OES_EGL_image_external_essl3 : require"
-                      : "";
+  std::vector<const char*> lines;
+  if (has_external)
+    lines.push_back("#extension GL_OES_EGL_image_external_essl3 : require");
+  if (device_.fetches_blocks)
+    lines.push_back("#extension GL_EXT_texture_buffer : require");
+  return absl::StrJoin(lines, "\n");
 }
 
-std::string StoragePrinter::Declaration(const Array& array,
-                                        const DeviceInfo& device) const {
+std::string StoragePrinter::Declaration(const Array& array) const {
   if (array.kind == SlotKind::kImage) {
     return absl::Substitute(
         "layout($0, binding = $1) writeonly uniform highp $2image2D $3;\n",
@@ -197,30 +212,34 @@ std::string StoragePrinter::Declaration(const Array& array,
   std::string text =
       array.unit < 0
           ? absl::StrCat("shared uvec4 local[", shader_.shared_texels, "];\n")
+      : IsFetched(array)
+          ? absl::Substitute(
+                "layout(binding = $0) uniform highp usamplerBuffer $1;\n",
+                device_.max_samplers + array.unit, array.name)
           : absl::Substitute(
                 "layout(std430, binding = $0) $1 restrict buffer "
                 "Block$0 { $2 $3[]; };\n",
                 array.unit,
-                array.is_written                 ? "writeonly"
-                : device.rejects_readonly_blocks ? ""
-                                                 : "readonly",
+                array.is_written                  ? "writeonly"
+                : device_.rejects_readonly_blocks ? ""
+                                                  : "readonly",
                 WordsType(use.entries ? array.entry_bits : 32), array.name);
   if (!use.words) return text;
   return text + absl::Substitute(
-                    use.entries || array.unit < 0
+                    use.entries || array.unit < 0 || IsFetched(array)
                         ? "uint $0_word(int i) {\n"
-                          "  uvec4 entry = $0[i >> 2];\n"
+                          "  uvec4 entry = $1;\n"
                           "  uvec2 pair = (i & 2) == 0 ? entry.xy : entry.zw;\n"
                           "  return (i & 1) == 0 ? pair.x : pair.y;\n}\n"
                         : "uint $0_word(int i) { return $0[i]; }\n",
-                    array.name);
+                    array.name, EntryAt(array, "i >> 2"));
 }
 
-std::string StoragePrinter::Declarations(const DeviceInfo& device) const {
+std::string StoragePrinter::Declarations() const {
   std::string text;
   std::set<std::string> declared;
   for (const Array& array : shader_.arrays) {
-    if (declared.insert(array.name).second) text += Declaration(array, device);
+    if (declared.insert(array.name).second) text += Declaration(array);
   }
   return text;
 }

@@ -15,8 +15,8 @@ namespace glinfer::shaders {
 
 class StoragePrinter {
  public:
-  StoragePrinter(const ir::Shader& shader, Code& code)
-      : shader_(shader), code_(code) {}
+  StoragePrinter(const ir::Shader& shader, const DeviceInfo& device, Code& code)
+      : shader_(shader), device_(device), code_(code) {}
 
   // Expressions for a texel and for an element. Both may add lines first.
   std::string Texel(const ir::Array& array, Index texel);
@@ -26,7 +26,7 @@ class StoragePrinter {
 
   // What the loads and stores so far need ahead of main().
   std::string Extensions() const;
-  std::string Declarations(const DeviceInfo& device) const;
+  std::string Declarations() const;
 
  private:
   // How a buffer is used. One that is only read word by word is declared so.
@@ -35,14 +35,16 @@ class StoragePrinter {
     bool words = false;
   };
 
+  bool IsFetched(const ir::Array& array) const;
+  std::string EntryAt(const ir::Array& array, const std::string& index) const;
   std::string Pixel(const ir::Array& array, const Index& texel);
   std::string Entry(const ir::Array& array, const Index& index);
   std::string Word(const ir::Array& array, const Index& word);
   std::string Bits(const ir::Array& array, const Index& texel);
-  std::string Declaration(const ir::Array& array,
-                          const DeviceInfo& device) const;
+  std::string Declaration(const ir::Array& array) const;
 
   const ir::Shader& shader_;
+  const DeviceInfo& device_;
   Code& code_;
   std::map<std::string, Use> uses_;  // By name.
 };
