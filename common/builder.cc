@@ -366,6 +366,16 @@ Value Builder::Sort(Value keys, Value tags, bool is_bitonic) {
   return Add(std::move(node));
 }
 
+Value Builder::Fourier(Value x) {
+  if (!Usable(x)) return {this, -1};
+  const int length = Channels(x.shape());
+  if (x.type() != DType::kFloat32 || length < 8 ||
+      length > 2 * kLongestFourier || (length & (length - 1)) != 0) {
+    return Invalid("cannot transform ", Name(x.type()), ToString(x.shape()));
+  }
+  return KeepInFp32(Add(MakeNode(Op::kFourier, x.type(), x.shape(), {x.id()})));
+}
+
 std::optional<Shape> BroadcastShapes(const Shape& a, const Shape& b) {
   if (a.size() < b.size()) return BroadcastShapes(b, a);
   Shape shape = a;

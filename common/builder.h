@@ -170,13 +170,16 @@ class Builder {
   // Sums softmax(scores) * values over the last axis. The two have one shape.
   Value SoftmaxSum(Value scores, Value values);
 
-  // ---- Order.
+  // ---- Whole rows.
 
   // Each row of `tags`, in rising order of `keys`, and of the tags themselves
   // where keys are equal. Both are int32, and a row has at most kLongestSort.
   // With `is_bitonic`, a row must already rise and then fall in that order, and
   // its length must be a power of two.
   Value Sort(Value keys, Value tags, bool is_bitonic = false);
+  // The Fourier transform of each row of float32 pairs. Their count is a power
+  // of two, from 4 to kLongestFourier.
+  Value Fourier(Value x);
 
   // `axis` as a number in [0, rank). A bad one fails the builder and gives 0.
   int Axis(int axis, int rank);

@@ -1,6 +1,7 @@
 #include "common/evaluate.h"
 
 #include <algorithm>
+#include <complex>
 #include <map>
 #include <utility>
 
@@ -96,7 +97,7 @@ class Evaluator {
       const bool computes = node.op == Op::kMap || node.op == Op::kConcat;
       const bool pays = computes && elements <= node.support;
       const bool repeats = (computes && count > 1) || below > 64;
-      if (node.op == Op::kReduce || node.op == Op::kSort || pays ||
+      if (node.op == Op::kReduce || TakesRows(node.op) || pays ||
           (repeats && elements <= kMaxKeptElements)) {
         kept_[id] = All(id);
       } else {
@@ -117,6 +118,7 @@ class Evaluator {
     const Node& node = graph_[id];
     if (node.op == Op::kReduce) return Fold(node);
     if (node.op == Op::kSort) return Sort(node);
+    if (node.op == Op::kFourier) return Fourier(node);
     const int64_t total = Elements(node.shape);
     Values all;
     all.reserve(total);
@@ -159,6 +161,25 @@ class Evaluator {
       for (size_t i = 0; i < row.size(); ++i) tags[first + i] = row[i].second;
     }
     return tags;
+  }
+
+  Values Fourier(const Node& node) {
+    const Values x = All(node.operands[0]);
+    const int64_t n = node.shape.back() / 2;
+    std::vector<std::complex<double>> turns(n);
+    for (int t = 0; t < n; ++t)
+      turns[t] = std::polar(1.0, -2 * M_PI * t / static_cast<double>(n));
+    Values all;
+    for (const double* row = x.data(); all.size() < x.size(); row += 2 * n) {
+      for (int64_t k = 0; k < n; ++k) {
+        std::complex<double> sum;
+        for (int64_t t = 0; t < n; ++t)
+          sum += std::complex(row[2 * t], row[2 * t + 1]) * turns[k * t % n];
+        all.push_back(Convert(sum.real(), node.type));
+        all.push_back(Convert(sum.imag(), node.type));
+      }
+    }
+    return all;
   }
 
   // `batch` lies inside the node.

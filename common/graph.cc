@@ -20,7 +20,7 @@ NodeId Graph::Add(Node node) {
     total += nodes[operand].support;
   }
   const bool is_data = node.op == Op::kInput || node.op == Op::kConstant ||
-                       node.op == Op::kReduce || node.op == Op::kSort;
+                       node.op == Op::kReduce || TakesRows(node.op);
   node.support = is_data
                      ? elements
                      : std::min(elements, node.op == Op::kMap ? most : total);
@@ -109,9 +109,9 @@ uint64_t HashOf(const Graph& graph) {
 }
 
 std::string ToString(const Graph& graph, NodeId id) {
-  static constexpr const char* kNames[] = {"input",  "constant", "fill",
-                                           "iota",   "",         "view",
-                                           "concat", "reduce_",  "sort"};
+  static constexpr const char* kNames[] = {
+      "input", "constant", "fill",    "iota", "",
+      "view",  "concat",   "reduce_", "sort", "fourier"};
   const Node& node = graph[id];
   std::string text =
       absl::StrCat("%", id, " = ", kNames[static_cast<int>(node.op)]);

@@ -24,6 +24,8 @@ constexpr int64_t kMaxLookup = (int64_t{1} << 29) - 1;
 // The longest row of a kSort. Its keys and tags fill the least shared memory
 // that a GPU may have.
 constexpr int kLongestSort = 2048;
+// The most complex numbers in a row of a kFourier, which is held there twice.
+constexpr int kLongestFourier = 1024;
 
 enum class Op : uint8_t {
   kInput,
@@ -35,7 +37,11 @@ enum class Op : uint8_t {
   kConcat,    // The operands, end to end along `axis`.
   kReduce,    // Folds, with `function`, the operand's axes past the node's own.
   kSort,  // Each row of operands[1], in the order of the keys in operands[0].
+  kFourier,  // The transform of each row, which holds complex numbers as pairs.
 };
+
+// Whether each element of the result needs a whole row of the operands.
+inline bool TakesRows(Op op) { return op == Op::kSort || op == Op::kFourier; }
 
 // Makes the elements of a constant from a much smaller source. Constants of one
 // type and shape are equal if their sources and their expanders' names are.

@@ -35,9 +35,9 @@ struct Step {
 
   bool writes_tensor = false;
   // Places in shared memory, in texels, or -1: for the value, for the rows of a
-  // sort, and for the partial sums of a split reduction.
+  // sort or a transform, and for the partial sums of a split reduction.
   int shared = -1;
-  int sorting = -1;
+  int rows = -1;
   int partials = -1;
   // Whether those sums overwrite what the reduction reads.
   bool partials_overlap = false;
@@ -58,9 +58,9 @@ struct Step {
     if (!texels.empty()) texels.back() |= 1;
     return texels;
   }
-  // The shape of a sort's keys there, and of the tags that follow them. Rows
-  // are padded to a power of two.
-  Shape SortedTexels() const {
+  // The shape of each half of `rows`: a sort's keys and tags, or the two places
+  // between which a transform passes. Rows are padded to a power of two.
+  Shape RowTexels() const {
     Shape texels = Texels();
     texels.back() =
         static_cast<int>(absl::bit_ceil(std::max<unsigned>(texels.back(), 2)));
@@ -68,9 +68,9 @@ struct Step {
   }
 };
 
-// Whether the step sorts. Its box then holds whole rows.
-inline bool Sorts(const Graph& graph, const Step& step) {
-  return step.stage >= 0 && graph[step.node].op == Op::kSort;
+// Whether the step sorts or transforms. Its box then holds whole rows.
+inline bool TakesRows(const Graph& graph, const Step& step) {
+  return step.stage >= 0 && TakesRows(graph[step.node].op);
 }
 
 // A storage block, sampler or image. Constants that lie end to end share one.

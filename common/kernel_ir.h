@@ -14,6 +14,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/numeric/bits.h"
 #include "common/function.h"
 #include "common/index.h"
 #include "common/storage.h"
@@ -176,10 +177,22 @@ struct Sort {
   int row;
   int sorted_run;  // How much of a row is in order already.
 };
+// Transforms rows of complex numbers in shared memory. They begin at `from`,
+// and end up there or at `to`, as `ends_at_to` tells. All is in texels.
+struct Fourier {
+  int64_t from;
+  int64_t to;
+  int64_t size;
+  int row;
+
+  // Whether the passes of radix 4 leave a factor of two, for the last pass.
+  bool halves() const { return absl::countr_zero<unsigned>(row) % 2 == 1; }
+  bool ends_at_to() const { return absl::countr_zero<unsigned>(row) % 4 < 2; }
+};
 
 struct Statement {
   std::variant<Let, Declare, Accumulate, Store, NameIndex, Lookup, Loop, If,
-               Barrier, Guard, Sort>
+               Barrier, Guard, Sort, Fourier>
       kind;
 };
 

@@ -92,6 +92,16 @@ TEST(CompilerTest, WritesConcatenationsInPlace) {
   EXPECT_EQ(StagesOf(Heads).stages.size(), 5);
 }
 
+TEST(CompilerTest, WritesPartsInPlaceThatOthersReadToo) {
+  const StagedGraph staged = StagesOf(DenseBlock);
+  // Seven long convolutions, three activations, and one stage for the repeated
+  // part and the short convolution beside it.
+  EXPECT_EQ(staged.stages.size(), 11);
+  EXPECT_EQ(std::count_if(staged.container.begin(), staged.container.end(),
+                          [](int container) { return container >= 0; }),
+            5);
+}
+
 TEST(CompilerTest, TransformsAConvolutionOnlyWhereThatPays) {
   EXPECT_EQ(StagesOf(WideConvolution, LargeDevice()).stages.size(), 1);
   EXPECT_EQ(StagesOf(WideConvolution, DeviceInfo()).stages.size(), 7);

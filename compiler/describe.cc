@@ -17,7 +17,8 @@ bool Contracts(const Graph& graph, const Stage& stage) {
 std::string NameOf(const StagedGraph& staged, const Step& step) {
   const Graph& graph = staged.graph;
   const Stage& stage = staged.stages[step.stage];
-  if (Sorts(graph, step)) return "sort";
+  if (TakesRows(graph, step))
+    return graph[step.node].op == Op::kSort ? "sort" : "fourier";
   if (stage.reduce < 0) return "map";
   return absl::StrCat(
       Contracts(graph, stage) ? "dot" : Info(graph[stage.reduce].function).name,

@@ -38,7 +38,7 @@ double Gain(const Graph& graph) {
       gain += size(id) * Info(graph[id].function).cost;
     } else if (graph[id].op == Op::kReduce && !graph[id].is_static) {
       gain += size(graph[id].operands[0]);
-    } else if (graph[id].op == Op::kSort && !graph[id].is_static) {
+    } else if (TakesRows(graph[id].op) && !graph[id].is_static) {
       gain += size(id) * std::log2(graph[id].shape.back());
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <vector>
 
 #include "ops/context.h"
@@ -11,29 +12,32 @@ namespace glinfer::ops {
 namespace {
 
 constexpr int kLongest = 1 << 20;
-constexpr int kRadix = 16;
 // Bounds on the numbers in one matrix, and on the multiplications below which a
-// single matrix product beats the dispatches of several smaller ones.
+// matrix product beats the dispatches of a fast transform.
 constexpr int64_t kLargestMatrix = 1 << 21;
 constexpr int64_t kDirectWork = 1 << 25;
+
+// exp(-2 pi i t / n), which is exact at each quarter turn.
+std::complex<double> Turn(int64_t t, int n) {
+  const std::complex<double> turn =
+      std::polar(1.0, -2 * M_PI * static_cast<double>(t) / n);
+  if (4 * t % n != 0) return turn;
+  return {std::round(turn.real()), std::round(turn.imag())};
+}
 
 // The matrix that multiplies by exp(-2 pi i k t / n), as [k, part of the
 // product, part of the operand, t]. A real operand has one part.
 Value Rotations(Builder& g, int n, int rows, int parts, int columns) {
-  std::vector<double> cosines(n);
-  std::vector<double> sines(n);
-  for (int i = 0; i < n; ++i) {
-    cosines[i] = std::cos(2 * M_PI * i / n);
-    sines[i] = std::sin(2 * M_PI * i / n);
-  }
+  std::vector<std::complex<double>> turns(n);
+  for (int i = 0; i < n; ++i) turns[i] = Turn(i, n);
   std::vector<double> values;
   for (int64_t k = 0; k < rows; ++k) {
     for (int to = 0; to < 2; ++to) {
       for (int from = 0; from < parts; ++from) {
         for (int t = 0; t < columns; ++t) {
-          const int64_t turn = k * t % n;
-          values.push_back(to == from ? cosines[turn]
-                                      : (from - to) * sines[turn]);
+          const std::complex<double> turn = turns[k * t % n];
+          values.push_back(to == from ? turn.real()
+                                      : (to - from) * turn.imag());
         }
       }
     }
@@ -41,7 +45,8 @@ Value Rotations(Builder& g, int n, int rows, int parts, int columns) {
   return g.Constant(DType::kFloat32, {rows, 2, parts, columns}, values);
 }
 
-// Transform, as one matrix product.
+// The first `bins` of the n-point transform along axis 2 of x[outer, parts, m,
+// inner], which is zero from m to n. Gives [outer, bins, 2, inner].
 Value DirectTransform(Builder& g, Value x, int n, int bins) {
   const auto [outer, parts, m, inner] = x.dims<4>();
   const int terms = parts * m;
@@ -56,47 +61,90 @@ Value DirectTransform(Builder& g, Value x, int n, int bins) {
   return g.Reshape(sums, {outer, bins, 2, inner});
 }
 
-// The first `bins` of the n-point transform along axis 2 of x[outer, parts, m,
-// inner], which is zero from m to n. Gives [outer, bins, 2, inner].
-Value Transform(OpContext& op, Value x, int n, int bins) {
+// Whether one matrix is best for `count` transforms of `inputs` numbers each.
+bool IsShort(int64_t count, int64_t inputs, int64_t bins) {
+  const int64_t matrix_size = std::max<int64_t>(2 * bins * inputs, 1);
+  return matrix_size <= kLargestMatrix && count <= kDirectWork / matrix_size;
+}
+
+// The transform of x[count, h, w] to [count, rows, bins, 2], by matrices.
+Value ByMatrices(OpContext& op, Value x, int rows, int length) {
   Builder& g = op.g;
-  const auto [outer, parts, m, inner] = x.dims<4>();
-  const int64_t matrix_size = int64_t{2} * bins * parts * m;
-  if (!x) return x;
-  if (n <= 2 * kRadix ||
-      (matrix_size <= kLargestMatrix &&
-       int64_t{outer} * inner <=
-           kDirectWork / std::max<int64_t>(matrix_size, 1))) {
-    return DirectTransform(g, x, n, bins);
+  const auto [count, h, w] = x.dims<3>();
+  // Down the columns first, which leaves each row's two parts side by side.
+  x = g.Reshape(x, {count, 1, h, w});
+  if (rows != 1 || h != 1) x = DirectTransform(g, x, rows, rows);
+  x = g.Reshape(x, {op.Size(int64_t{count} * rows), x.dim(2), w, 1});
+  return DirectTransform(g, x, length, length / 2 + 1);
+}
+
+// The transform of each row of x[count, 2n], which holds n complex numbers.
+Value FastTransform(OpContext& op, Value x) {
+  Builder& g = op.g;
+  const auto [count, size] = x.dims<2>();
+  const int n = size / 2;
+  if (n <= 1) return x;
+  if (n >= 4 && n <= kLongestFourier) return g.Fourier(x);
+  // The even bins are the transform of the sum of the row's two halves, and the
+  // odd ones that of their difference, with number t turned by t / n.
+  std::vector<double> weights;
+  for (int i = 0; i < 2 * n; ++i) {
+    const int t = i < n ? 0 : (i - n) / 2;
+    const std::complex<double> turn = Turn(t, n) * Turn(i % 2, 4);
+    weights.insert(weights.end(), {turn.real(), -turn.imag()});
   }
-  // Cooley and Tukey. With t = t1 * b + t2 and k = k1 + k2 * a, sum over t1 and
-  // turn by k1 * t2, which leaves a transform over t2 for each k1.
-  const int a = std::min(kRadix, n / kRadix);
-  const int b = n / a;
-  const int row = op.Size(int64_t{b} * inner);
-  const Shape all = {outer, a, 2, row, parts, CeilDiv(m, b)};
+  const Shape all = {op.Size(int64_t{2} * count), n, 2, 2};
   const Coords i = Axes(all);
-  const Value sums = g.Contract(
-      g.View(g.Reshape(x, {outer, parts, op.Size(int64_t{m} * inner)}), all,
-             {i[0], i[4], i[5] * row + i[3]}, 0),
-      g.View(Rotations(g, a, a, parts, all[5]), all, {i[1], i[2], i[4], i[5]}),
-      2);
-  const Value twiddles = Rotations(g, n, a, 2, b);
-  const Shape each = {a, 2, row};
-  const Coords j = Axes(each);
-  const Index t2 = j[2] / inner;
-  const auto turned = [&](int part) {
-    return g.Slice(sums, 2, part, 1) *
-           g.View(twiddles, each, {j[0], j[1], part, t2});
-  };
-  const Value rest =
-      Transform(op,
-                g.Reshape(turned(0) + turned(1),
-                          {op.Size(int64_t{outer} * a), 2, b, inner}),
-                b, CeilDiv(bins, a));
-  const Shape shape = {outer, bins, 2, inner};
+  const Value table = g.Constant(DType::kFloat32, {2, n, 2}, weights);
+  const Value signs = g.Constant(DType::kFloat32, {2, 2}, {1, 1, 1, -1});
+  const Value halves = g.KeepInFp32(
+      g.Contract(g.View(x, all, {i[0] / 2, i[2] * n + i[1] / 2 * 2 + i[3]}),
+                 g.View(table, all, {i[0] % 2, i[1], i[3]}) *
+                     g.View(signs, all, {i[0] % 2, i[2]}),
+                 2));
+  const Coords k = Axes(x.shape());
+  return g.View(FastTransform(op, halves), x.shape(),
+                {k[0] * 2 + k[1] / 2 % 2, k[1] / 4 * 2 + k[1] % 2});
+}
+
+// As ByMatrices. Each two neighbours in a row pass as one complex number, and
+// the transforms of the even and the odd columns are told apart afterwards.
+Value ByButterflies(OpContext& op, Value x, int rows, int length) {
+  Builder& g = op.g;
+  const int count = x.dim(0);
+  const int n = std::max(length / 2, 1);
+  const Shape columns = {op.Size(int64_t{count} * n), 2 * rows};
+  const Shape across = {op.Size(int64_t{count} * rows), 2 * n};
+  if (!g.status().ok()) return {};
+  const Coords c = Axes(columns);
+  x = g.View(x, columns, {c[0] / n, c[1] / 2, c[0] % n * 2 + c[1] % 2}, 0);
+  const Coords r = Axes(across);
+  x = g.View(FastTransform(op, x), across,
+             {r[0] / rows * n + r[1] / 2, r[0] % rows * 2 + r[1] % 2});
+  x = FastTransform(op, x);
+
+  // Bin k is (1 - i w) / 2 times z[k], and (1 + i w) / 2 times the conjugate of
+  // z[-k], where w turns by k / 2n.
+  const Shape shape = {count, rows, length / 2 + 1, 2};
   const Coords k = Axes(shape);
-  return g.View(rest, shape, {k[0] * a + k[1] % a, k[1] / a, k[2], k[3]});
+  Value sum;
+  for (const int sign : {1, -1}) {
+    for (const int part : {0, 1}) {
+      std::vector<double> weights;
+      for (int64_t bin = 0; bin < shape[2]; ++bin) {
+        const std::complex<double> weight =
+            (1.0 + Turn(2 * bin + n * sign, 4 * n)) * Turn(-part * sign, 4) /
+            2.0;
+        weights.insert(weights.end(), {weight.real(), weight.imag()});
+      }
+      const Value term = g.View(x, shape,
+                                {k[0] * rows + (k[1] * sign + rows) % rows,
+                                 (k[2] * sign + n) % n * 2 + part}) *
+                         g.Constant(DType::kFloat32, {shape[2], 2}, weights);
+      sum = sum ? sum + term : term;
+    }
+  }
+  return sum;
 }
 
 // The input is cropped or padded with zeros to the lengths of the transform.
@@ -118,13 +166,11 @@ absl::Status Rfft2d(OpContext& op) {
   const int n = op.Size(Elements(shape));
 
   x = g.Slice(g.Slice(x, -2, 0, h), -1, 0, w);
-  // Down the columns first, which leaves each row's two parts side by side.
-  x = g.Reshape(x, {n, 1, h, w});
-  if (lengths[0] != 1 || h != 1) {
-    x = Transform(op, x, lengths[0], lengths[0]);
-  }
-  x = g.Reshape(x, {op.Size(int64_t{n} * lengths[0]), x.dim(2), w, 1});
-  x = Transform(op, x, lengths[1], bins);
+  x = g.Reshape(x, {n, h, w});
+  const bool is_short =
+      IsShort(int64_t{n} * w, h, lengths[0]) &&
+      IsShort(int64_t{n} * lengths[0], lengths[0] > 1 ? 2 * w : w, bins);
+  x = (is_short ? ByMatrices : ByButterflies)(op, x, lengths[0], lengths[1]);
   shape.insert(shape.end(), {lengths[0], bins, 2});
   return op.OutStored(g.Reshape(x, shape));
 }

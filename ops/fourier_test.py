@@ -20,10 +20,24 @@ each = pytest.mark.parametrize
         ((1024, 2), [1024, 2]),
         ((1, 9000), [1, 16384]),
         ((3, 250, 200), [256, 256]),
+        ((2, 2, 2048), [2, 2048]),
+        ((3, 7, 4100), [8, 4096]),
+        ((2, 2048, 3), [2048, 4]),
+        ((300, 1, 512), [1, 512]),
     ],
 )
 def test_rfft2d(shape, lengths):
     check("RFFT2D", [f32(*shape), const(lengths)], out=c64())
+
+
+def test_one_column():
+    """The CPU's kernel gives no transform at all for a width of one."""
+    check(
+        "RFFT2D",
+        [f32(4000, 1), const([4096, 1])],
+        out=c64(),
+        oracle=lambda x: [np.fft.rfft2(x[0], [4096, 1]).astype(np.complex64)],
+    )
 
 
 @each("op", ["REAL", "IMAG", "COMPLEX_ABS"])

@@ -21,10 +21,12 @@ namespace {
 using gl::Must;
 
 std::shared_ptr<Device> NewDevice(gl::Limits limits = gl::Limits::kDevice,
-                                  const std::string& cache = "") {
+                                  const std::string& cache = "",
+                                  const std::string& quirks = "") {
   DeviceOptions options;
   options.limits = limits;
   options.cache_dir = cache;
+  options.quirks = quirks;
   return Must(Device::Create(options));
 }
 
@@ -122,17 +124,18 @@ int Plans() {
 }
 
 TEST(ExecutorTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
-  const std::shared_ptr<Device> devices[] = {NewDevice(),
-                                             NewDevice(gl::Limits::kEs31)};
+  const std::shared_ptr<Device> devices[] = {
+      NewDevice(), NewDevice(gl::Limits::kDevice, "", "fetch_blocks"),
+      NewDevice(gl::Limits::kEs31)};
   std::set<std::string> kinds;
   std::minstd_rand random;
-  for (const auto build :
-       {Residuals, SqueezeAndExcite, Attention, Heads, NarrowTypes,
-        LongFoldsAndLookups, SortedRows, WideConvolution}) {
+  for (const auto build : {Residuals, SqueezeAndExcite, Attention, Heads,
+                           NarrowTypes, LongFoldsAndLookups, SortedRows,
+                           WideConvolution, DenseBlock, TransformedRows}) {
     const Graph graph = Make(build);
     Oracle oracle(graph);
     for (int trial = 0; trial < Plans(); ++trial) {
-      Device& device = *devices[trial % 3 == 2 ? 1 : 0];
+      Device& device = *devices[trial % 3];
       // Other sizes of GPU lead to other schedules.
       DeviceInfo info = device.info();
       info.compute_units = trial % 2 == 0 ? 2 : 64;
@@ -152,7 +155,7 @@ TEST(ExecutorTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
           note(step.halo.has_value(), "halo");
           note(step.shared >= 0 && step.writes_tensor, "handed on and written");
           note(step.partials >= 0 && !step.partials_overlap, "split");
-          note(step.sorting >= 0 && step.shared >= 0, "sorted and handed on");
+          note(step.rows >= 0 && step.shared >= 0, "sorted and handed on");
           note(step.partials_overlap, "split over its sources");
           note(step.nest.shares > kFoldRadix, "folded twice");
           note(step.nest.block > 4, "large block");

@@ -243,6 +243,18 @@ class Printer {
     code_.Line(absl::StripSuffix(network, "\n"));
   }
 
+  void Write(const ir::Fourier& fourier) {
+    code_.Define(Expand(kFourierTurnsSkeleton, {}));
+    const std::string passes = Expand(
+        kFourierStepSkeleton, {{"FROM", absl::StrCat(fourier.from)},
+                               {"TO", absl::StrCat(fourier.to)},
+                               {"SIZE", absl::StrCat(fourier.size)},
+                               {"ROW", absl::StrCat(fourier.row)},
+                               {"HALVES", fourier.halves() ? "true" : "false"},
+                               {"THREADS", absl::StrCat(shader_.threads)}});
+    code_.Line(absl::StripSuffix(passes, "\n"));
+  }
+
   const ir::Shader& shader_;
   const DeviceInfo& device_;
   Code code_;

@@ -89,6 +89,16 @@ inline void Heads(Builder& g) {
                     1));
 }
 
+// Each layer reads all earlier ones, and the last comes twice.
+inline void DenseBlock(Builder& g) {
+  Value x = Convolve(g.Input(kFloat, {1, 9, 10, 3}), 3, 1, 8);
+  for (const int growth : {4, 8, 4})
+    x = g.Concat({x, Convolve(Max(x, 0), 3, 1, growth)}, 3);
+  const Value y = Convolve(x, 1, 1, 4);
+  x = g.Concat({y, x, y, Convolve(y, 1, 1, 3)}, 3);
+  g.Output(Convolve(x, 3, 1, 5) + Convolve(x, 1, 1, 5));
+}
+
 inline void NarrowTypes(Builder& g) {
   const Value x = g.Cast(g.Input(DType::kInt8, {1, 9, 7, 67}), kFloat) - 3;
   const Value y = Convolve(x, 3, 1, 8, DType::kInt8);
@@ -116,6 +126,14 @@ inline void SortedRows(Builder& g) {
   const Value peak =
       Apply(Function::kAbs, {g.Iota({16}, Axes({16})[0] * 3 - 14)});
   g.Output(g.Sort(g.Slice(keys, 1, 0, 1) - peak, peak, /*is_bitonic=*/true));
+}
+
+inline void TransformedRows(Builder& g) {
+  const Value x = g.Input(kFloat, {5, 64});
+  const Value spectrum = g.Fourier(x * 0.25);
+  g.Output(spectrum + x);
+  for (const int size : {8, 32})
+    g.Output(g.Fourier(g.Slice(spectrum, 1, 4, size)));
 }
 
 // Large enough for Winograd's transforms on a small GPU.

@@ -361,17 +361,19 @@ Counts StepModel::Count(const LoopNest& nest, int threads,
           : 0;
   counts[kColdPasses] = cold_bytes_ > 0 ? 1 : 0;
   counts[kMemoryBytes] = memory_bytes_ / device.compute_units;
-  if (step_.sorting >= 0) CountSort(threads, rounds, waves, counts);
+  if (step_.rows >= 0) CountSort(threads, rounds, waves, counts);
   return counts;
 }
 
 // Each pass of the network takes every pair of texels through registers.
 void StepModel::CountSort(int threads, double rounds, double waves,
                           Counts& counts) const {
-  const Shape texels = step_.SortedTexels();
+  const Shape texels = step_.RowTexels();
   const double depth = std::log2(texels.back());
-  const double passes =
-      staged_.graph[step_.node].is_bitonic ? depth : depth * (depth + 1) / 2;
+  const Node& node = staged_.graph[step_.node];
+  // A transform costs about as much as one merge.
+  const bool merges_once = node.is_bitonic || node.op == Op::kFourier;
+  const double passes = merges_once ? depth : depth * (depth + 1) / 2;
   const double pairs = static_cast<double>(Elements(texels)) / 2;
   counts[kSortPasses] = waves * passes * std::ceil(pairs / threads);
   counts[kSortPairs] = rounds * passes * pairs;

@@ -21,7 +21,7 @@ class StepWriter {
         node_(lowering.staged.graph[step.node]),
         stage_(step.stage < 0 ? nullptr : &lowering.staged.stages[step.stage]),
         lane_(values_.BeginStep(
-            step.sorting >= 0 ? 4 : std::min(4, Channels(node_.shape)))) {
+            step.rows >= 0 ? 4 : std::min(4, Channels(node_.shape)))) {
     for (size_t i = 0; i < step.box.size(); ++i) {
       const Interval& axis = step.box[i];
       const Index tile = axis.tile_axis < 0 ? 0 : lowering.tile[axis.tile_axis];
@@ -34,7 +34,8 @@ class StepWriter {
   }
 
   void Write() {
-    if (step_.sorting >= 0) WriteSort();
+    if (node_.op == Op::kSort && stage_ != nullptr) WriteSort();
+    if (node_.op == Op::kFourier && stage_ != nullptr) WriteFourier();
     if (nest_.shares > 1) {
       WriteSplit();
     } else {
@@ -167,38 +168,53 @@ class StepWriter {
     builder_.Add({ir::Barrier()});
   }
 
-  // Where the key (0) or the tag (1) of element `local` of the box is sorted.
-  Index SortedPosition(int part, const Coords& local) const {
-    Shape shape = step_.SortedTexels();
-    const int64_t start = step_.sorting + part * Elements(shape);
+  // Where element `local` of the box is, in either half of the step's rows.
+  Index RowPosition(int part, const Coords& local) const {
+    Shape shape = step_.RowTexels();
+    const int64_t start = step_.rows + part * Elements(shape);
     shape.back() *= 4;
     return Flatten(local, shape) + 4 * start;
   }
 
-  // Leaves the box's tags in order, for Finish. Padding sorts after all else.
-  void WriteSort() {
-    const Shape texels = step_.SortedTexels();
+  // Copies the node's operands to the halves of the rows, from `first_part` on.
+  void LoadRows(int first_part, double padding) {
+    const Shape texels = step_.RowTexels();
     ForEach(Elements(texels), [&](const Index& number) {
       Coords local = Digits(number, texels);
       local.back() = local.back() * 4 + lane_;
-      for (const int part : {0, 1}) {
-        builder_.Store(
-            builder_.SharedArray(node_.type), SortedPosition(part, local),
-            lane_,
-            values_.PaddedAt(node_.operands[part], Global(local), INT32_MAX));
+      int part = first_part;
+      for (const NodeId operand : node_.operands) {
+        builder_.Store(builder_.SharedArray(node_.type),
+                       RowPosition(part++, local), lane_,
+                       values_.PaddedAt(operand, Global(local), padding));
       }
     });
     builder_.Add({ir::Barrier()});
-    builder_.Add({ir::Sort{step_.sorting, Elements(texels), texels.back(),
+  }
+
+  // These two leave the result in the second half, for Finish.
+  void WriteSort() {
+    const Shape texels = step_.RowTexels();
+    LoadRows(0, INT32_MAX);  // Padding sorts after all else.
+    builder_.Add({ir::Sort{step_.rows, Elements(texels), texels.back(),
                            node_.is_bitonic ? texels.back() / 2 : 1}});
+  }
+
+  void WriteFourier() {
+    const Shape texels = step_.RowTexels();
+    const int64_t size = Elements(texels);
+    ir::Fourier fourier{step_.rows, step_.rows + size, size, texels.back()};
+    if (!fourier.ends_at_to()) std::swap(fourier.from, fourier.to);
+    LoadRows(fourier.from == step_.rows ? 0 : 1, 0);
+    builder_.Add({fourier});
   }
 
   // The step's value at `local`, given the stage's Reduce there if it has one.
   Register Finish(const Coords& local, Register sum) {
     if (stage_ == nullptr) return values_.At(step_.node, Global(local));
-    if (step_.sorting >= 0) {
+    if (step_.rows >= 0) {
       return builder_.Load(builder_.SharedArray(node_.type),
-                           SortedPosition(1, local), lane_);
+                           RowPosition(1, local), lane_);
     }
     values_.SetSum(stage_->reduce, sum);
     const Register x = values_.Compute(step_.node, Global(local));

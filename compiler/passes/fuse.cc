@@ -45,7 +45,7 @@ class Fuser {
     }
     for (const NodeId id : graph_.outputs) fusion_.is_root[id] = true;
     for (NodeId id = graph_.size(); id-- > 0;) {
-      if (graph_[id].op == Op::kSort) fusion_.is_root[id] = true;
+      if (TakesRows(graph_[id].op)) fusion_.is_root[id] = true;
       if (IsLongReduce(graph_, graph_[id]))
         fusion_.is_root[EndOfEpilogue(id)] = true;
     }
@@ -162,7 +162,7 @@ class Fuser {
         Use& below = uses[node.operands[i]];
         const bool is_source = node.op == Op::kView && i == 0;
         // A view reads its lookups where it stands, as a map does.
-        const bool in_place = node.op == Op::kMap || node.op == Op::kSort ||
+        const bool in_place = node.op == Op::kMap || TakesRows(node.op) ||
                               (node.op == Op::kView && !is_source);
         const uint64_t path = in_place ? use.path : MixHash(use.path, id);
         below.several |= use.several || (below.path != 0 && below.path != path);

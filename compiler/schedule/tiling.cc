@@ -119,11 +119,11 @@ bool PlaceInSharedMemory(const Segment& segment, TiledKernel& tiled) {
     }
     tiled.rooms.push_back({Largest(Gaps(kernel, capacity, is_live)),
                            Largest(Gaps(kernel, capacity, outlives_reduce))});
-    if (Sorts(segment.staged->graph, step)) {
+    if (TakesRows(segment.staged->graph, step)) {
       const TiledKernel::Room& room = tiled.rooms.back().free;
-      const int64_t size = 2 * Elements(step.SortedTexels());
+      const int64_t size = 2 * Elements(step.RowTexels());
       if (size > room.size) return false;
-      step.sorting = room.start;
+      step.rows = room.start;
       kernel.shared_texels =
           std::max(kernel.shared_texels, room.start + static_cast<int>(size));
     }
@@ -260,7 +260,7 @@ bool InferBoxes(const Segment& segment, const Shape& tile, Kernel& kernel) {
       if (step.writes_tensor && range.tile_axis < 0 && range.extent < own[axis])
         range = Whole(own[axis]);
     }
-    if (Sorts(graph, step)) {
+    if (TakesRows(graph, step)) {
       if (i + 1 == kernel.steps.size() && kernel.tiles.back() > 1) return false;
       step.box.back() = Whole(own.back());
     }
