@@ -125,11 +125,12 @@ void Builder::Output(Value x) {
 }
 
 void Builder::Check(Value failed, std::string message) {
-  const Value any =
+  Value any =
       ReduceLast(Function::kMax, Cast(failed, DType::kBool), failed.rank());
-  if (!Usable(any)) return;
-  if (const auto known = StaticValue(any)) {
-    if (known->front() != 0) Invalid(message);
+  if (!Usable(any) || StaticValue(any) == std::vector<double>{0}) return;
+  any = IfRun(any);
+  if (IsStatic(any)) {
+    Invalid(message);
   } else {
     graph_.checks.push_back({any.id(), std::move(message)});
   }

@@ -17,6 +17,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -79,6 +80,8 @@ class Builder {
   static constexpr int64_t kMaxElements = int64_t{1} << 44;
 
   Builder() = default;
+  // Goes on building a graph.
+  explicit Builder(Graph graph) : graph_(std::move(graph)) {}
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
 
@@ -98,6 +101,7 @@ class Builder {
   void Check(Value failed, std::string message);
 
   const Graph& graph() const { return graph_; }
+  Value At(NodeId id) { return {this, id}; }
   absl::StatusOr<Graph> Build() &&;
 
   // A copy of `graph` in which `replace` may build another value for a node,
@@ -181,6 +185,41 @@ class Builder {
   // of two, from 4 to kLongestFourier.
   Value Fourier(Value x);
 
+  // ---- Updates. See Graph::Update and Op::kWrite.
+
+  // `outside` may be empty.
+  void NoteUpdate(Value result, Value base, Value values, Value positions,
+                  Value outside);
+  Value Write(Value values, Value positions, bool stores_operands);
+
+  // ---- Control flow.
+
+  // Only a graph that goes to compiler::MakeRoutine may have loops. In others,
+  // lowerings write each turn out.
+  void AllowLoops() { allows_loops_ = true; }
+  bool allows_loops() const { return allows_loops_; }
+
+  // Build a loop's body between BeginLoop and EndLoop, from `variables` and any
+  // earlier value. Only what EndLoop returns, the variables after the last
+  // turn, may be used afterwards. See Graph::Loop for `turns`.
+  struct OpenLoop {
+    std::vector<Value> initial;
+    std::vector<Value> variables;
+    size_t first_check;
+    NodeId first_node;
+  };
+  OpenLoop BeginLoop(std::vector<Value> initial);
+  std::vector<Value> EndLoop(OpenLoop open, std::vector<Value> next,
+                             std::optional<int64_t> turns);
+  void AbandonLoop(const OpenLoop& open);
+
+  // What is built from now on matters only where the scalar bool `condition`
+  // holds: elsewhere no check fails, and no loop waits for its flag. An empty
+  // value always holds. Returns the condition that it replaces.
+  Value SetCondition(Value condition);
+  // The scalar bool `x`, but false where the condition does not hold.
+  Value IfRun(Value x);
+
   // `axis` as a number in [0, rank). A bad one fails the builder and gives 0.
   int Axis(int axis, int rank);
 
@@ -188,6 +227,7 @@ class Builder {
   bool Usable(Value x);
   bool Usable(const Shape& shape);
   Value Add(Node node);
+  Value Placeholder(Value like);
   static Node MakeNode(Op op, DType type, Shape shape,
                        std::vector<NodeId> operands = {});
   template <typename... Parts>
@@ -197,6 +237,8 @@ class Builder {
 
   Graph graph_;
   int label_ = -1;
+  bool allows_loops_ = false;
+  Value condition_;
   absl::Status status_;
 };
 

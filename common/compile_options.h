@@ -18,6 +18,14 @@ enum class Precision : uint8_t {
   kFp16,
 };
 
+// An output that is a kWrite into the memory of an input. A second input is
+// that memory afterwards. All three are indices of the graph's ends.
+struct InPlace {
+  int input;
+  int output;
+  int updated_input;
+};
+
 struct CompileOptions {
   Precision precision = Precision::kFp32;
   // Whether to use forms that are faster but right only for some values: halves
@@ -34,6 +42,7 @@ struct CompileOptions {
   // Those past the end of a list are in buffers.
   std::vector<Storage> inputs;
   std::vector<Storage> outputs;
+  std::vector<InPlace> in_place;  // Set by compiler::MakeRoutine.
 };
 
 }  // namespace glinfer

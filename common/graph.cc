@@ -13,7 +13,8 @@ NodeId Graph::Add(Node node) {
   const int64_t elements = Elements(node.shape);
   int64_t most = 0;
   int64_t total = 0;
-  node.is_static = node.op != Op::kInput && !node.is_parameter;
+  node.is_static =
+      node.op != Op::kInput && node.op != Op::kWrite && !node.is_parameter;
   for (const NodeId operand : node.operands) {
     node.is_static = node.is_static && nodes[operand].is_static;
     most = std::max(most, nodes[operand].support);
@@ -26,6 +27,16 @@ NodeId Graph::Add(Node node) {
                      : std::min(elements, node.op == Op::kMap ? most : total);
   nodes.push_back(std::move(node));
   return size() - 1;
+}
+
+Node InputLike(const Node& node) {
+  Node input;
+  input.op = Op::kInput;
+  input.type = node.type;
+  input.shape = node.shape;
+  input.label = node.label;
+  input.support = Elements(node.shape);
+  return input;
 }
 
 Shape ReducedShape(const Graph& graph, const Node& reduce) {
@@ -110,8 +121,8 @@ uint64_t HashOf(const Graph& graph) {
 
 std::string ToString(const Graph& graph, NodeId id) {
   static constexpr const char* kNames[] = {
-      "input", "constant", "fill",    "iota", "",
-      "view",  "concat",   "reduce_", "sort", "fourier"};
+      "input",  "constant", "fill", "iota",    "",     "view",
+      "concat", "reduce_",  "sort", "fourier", "write"};
   const Node& node = graph[id];
   std::string text =
       absl::StrCat("%", id, " = ", kNames[static_cast<int>(node.op)]);

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,6 +39,9 @@ enum class Op : uint8_t {
   kReduce,    // Folds, with `function`, the operand's axes past the node's own.
   kSort,  // Each row of operands[1], in the order of the keys in operands[0].
   kFourier,  // The transform of each row, which holds complex numbers as pairs.
+  // An output that puts each element of operands[0] into an input's memory, at
+  // the row-major position in operands[1], or nowhere if that is negative.
+  kWrite,
 };
 
 // Whether each element of the result needs a whole row of the operands.
@@ -75,6 +79,8 @@ struct Node {
   bool needs_fp32 = false;
   // Of a sort: the keys of each row rise and then fall, so one merge suffices.
   bool is_bitonic = false;
+  // Of a write: its operands read memory that is written, so they are stored.
+  bool stores_operands = false;
 
   // Whether the value is the same in every run.
   bool is_static = false;
@@ -96,6 +102,32 @@ struct Graph {
     std::string message;
   };
 
+  // Says that a node is `base`, except that the elements at the row-major
+  // `positions` are `values`. A negative position counts for nothing, and no
+  // other occurs twice. The node still has its own formula, for when the base
+  // cannot be overwritten.
+  struct Update {
+    NodeId base;
+    NodeId values;
+    NodeId positions;
+    NodeId outside = -1;  // A scalar bool: the model aimed outside the base.
+  };
+
+  // `now` and `result` are kInput nodes, but not among the graph's inputs. The
+  // body of a loop is whatever depends on `now`.
+  struct LoopVariable {
+    NodeId initial;
+    NodeId now;
+    NodeId next;
+    NodeId result;
+  };
+  struct Loop {
+    std::vector<LoopVariable> variables;
+    // Without a count, it turns while its first variable, a bool, is true.
+    std::optional<int64_t> turns;
+    NodeId first_node = 0;  // Its nodes go from here to its results.
+  };
+
   // Appends a node, and works out `is_static` and `support` for it.
   NodeId Add(Node node);
   const Node& operator[](NodeId id) const { return nodes[id]; }
@@ -106,7 +138,13 @@ struct Graph {
   std::vector<NodeId> outputs;
   std::vector<Check> checks;
   std::vector<std::string> labels;  // For people; never part of a shader.
+  // Only compiler::MakeRoutine takes these into account.
+  std::map<NodeId, Update> updates;
+  std::vector<Loop> loops;
 };
+
+// An input of the node's type and shape.
+Node InputLike(const Node& node);
 
 // The sizes of the axes that a kReduce folds.
 Shape ReducedShape(const Graph& graph, const Node& reduce);

@@ -33,6 +33,8 @@ struct Tensor {
   // Whether shaders see an array of elements, and not one of texels.
   bool is_scalar = false;
   int64_t offset = 0;  // Of a constant, in bytes into the constants' buffer.
+  // Of the ends of an update in place: the input whose memory they all use.
+  int memory_of = -1;
 
   int64_t bytes() const {
     return CeilDiv<int64_t>(size * DeviceBits(element), 8);

@@ -43,7 +43,9 @@ void AddTensors(const StagedGraph& staged, const std::vector<Kernel>& kernels,
   module.inputs = static_cast<int>(graph.inputs.size());
   for (size_t i = 0; i < graph.inputs.size() + graph.outputs.size(); ++i) {
     const Tensor& end = staged.tensors[i];
-    module.end_bytes.push_back(Elements(graph[end.node].shape) *
+    const Tensor& whole =
+        end.memory_of < 0 ? end : staged.tensors[end.memory_of];
+    module.end_bytes.push_back(Elements(graph[whole.node].shape) *
                                HostBytes(end.element));
   }
   module.weight_bytes = staged.constant_bytes;

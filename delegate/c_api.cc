@@ -242,6 +242,22 @@ int glinfer_model_wait(GlinferModel* model, void* const* outputs) {
   });
 }
 
+int glinfer_model_cancel(GlinferModel* model) {
+  return Try({model}, [&] {
+    model->model.Cancel();
+    return absl::OkStatus();
+  });
+}
+
+int glinfer_model_set_interrupt(GlinferModel* model, int (*interrupt)(void*),
+                                void* user) {
+  return Try({model}, [&] {
+    model->model.SetInterrupt(
+        [=] { return interrupt != nullptr && interrupt(user) != 0; });
+    return absl::OkStatus();
+  });
+}
+
 void* glinfer_model_input_memory(GlinferModel* model, int index) {
   absl::Span<char> memory;
   Try({model}, [&] { return Store(model->model.LendInput(index), memory); });

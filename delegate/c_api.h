@@ -118,6 +118,14 @@ GLINFER_API int glinfer_model_start(GlinferModel* model,
                                     const void* const* inputs);
 GLINFER_API int glinfer_model_wait(GlinferModel* model, void* const* outputs);
 
+/* Both stop a run between the turns of a loop, and it fails. Any thread may
+ * cancel the run that is under way. `interrupt`, unless it is null, is called
+ * every 20 ms or so on the thread of the run, and nonzero cancels. */
+GLINFER_API int glinfer_model_cancel(GlinferModel* model);
+GLINFER_API int glinfer_model_set_interrupt(GlinferModel* model,
+                                            int (*interrupt)(void* user),
+                                            void* user);
+
 /* Lends memory that saves a copy, until shapes or textures change. */
 GLINFER_API void* glinfer_model_input_memory(GlinferModel* model, int index);
 GLINFER_API const void* glinfer_model_output_memory(GlinferModel* model,

@@ -28,22 +28,31 @@ struct Candidate {
   double gain = 0;  // The work that it saves the CPU, less that of transfers.
 };
 
-double Gain(const Graph& graph) {
-  double gain = -kRoundTripWork;
-  const auto size = [&](NodeId id) {
-    return static_cast<double>(Elements(graph[id].shape));
-  };
+double Size(const Graph& graph, NodeId id) {
+  return static_cast<double>(Elements(graph[id].shape));
+}
+
+double Work(const Graph& graph) {
+  double work = 0;
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].op == Op::kMap && !graph[id].is_static) {
-      gain += size(id) * Info(graph[id].function).cost;
+      work += Size(graph, id) * Info(graph[id].function).cost;
     } else if (graph[id].op == Op::kReduce && !graph[id].is_static) {
-      gain += size(graph[id].operands[0]);
+      work += Size(graph, graph[id].operands[0]);
     } else if (TakesRows(graph[id].op) && !graph[id].is_static) {
-      gain += size(id) * std::log2(graph[id].shape.back());
+      work += Size(graph, id) * std::log2(graph[id].shape.back());
     }
   }
-  for (const NodeId id : graph.inputs) gain -= kCopyWork * size(id);
-  for (const NodeId id : graph.outputs) gain -= kCopyWork * size(id);
+  return work;
+}
+
+double Gain(const LoweredVariant& lowered) {
+  double gain = -kRoundTripWork;
+  for (const auto& block : lowered.routine.blocks)
+    gain += Work(block.graph) * block.runs;
+  const Graph& last = lowered.routine.blocks.back().graph;
+  for (const NodeId id : last.inputs) gain -= kCopyWork * Size(last, id);
+  for (const NodeId id : last.outputs) gain -= kCopyWork * Size(last, id);
   return gain;
 }
 
@@ -203,7 +212,7 @@ class Claimer {
     const absl::StatusOr<const LoweredVariant*> plan =
         candidate.executor->Lower();
     if (plan.ok()) {
-      candidate.gain = Gain((*plan)->graph);
+      candidate.gain = Gain(**plan);
       return;
     }
     // A shape that was known in the whole graph may cross a border as data.

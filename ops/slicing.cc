@@ -9,6 +9,7 @@
 #include "ops/context.h"
 #include "ops/families.h"
 #include "ops/limits.h"
+#include "ops/update.h"
 
 namespace glinfer::ops {
 namespace {
@@ -22,13 +23,11 @@ std::vector<Value> Scalars(Builder& g, Value starts, int count) {
   return scalars;
 }
 
-// x[i + sign * starts], for starts that arrive at run time.
-Value Shifted(Builder& g, Value x, const Shape& shape, Value starts, int sign,
-              std::optional<double> fill) {
+// x[i + starts], for starts that arrive at run time.
+Value Shifted(Builder& g, Value x, const Shape& shape, Value starts) {
   Coords at = Axes(shape);
-  for (int i = 0; i < x.rank(); ++i)
-    at[i] = at[i] + Builder::Lookup(shape, i) * sign;
-  return g.Gather(x, shape, Scalars(g, starts, x.rank()), at, fill);
+  for (int i = 0; i < x.rank(); ++i) at[i] = at[i] + Builder::Lookup(shape, i);
+  return g.Gather(x, shape, Scalars(g, starts, x.rank()), at);
 }
 
 // The last start along each axis at which `inner` still fits into `outer`.
@@ -48,7 +47,7 @@ absl::Status Slice(OpContext& op) {
           "it needs a start and a size for each axis");
   if (!op.g.IsStatic(starts) && !absl::c_linear_search(shape, -1)) {
     op.CheckIndices(starts, LastStarts(op, x.shape(), shape) + 1);
-    return op.OutStored(Shifted(op.g, x, shape, starts, 1, std::nullopt));
+    return op.OutStored(Shifted(op.g, x, shape, starts));
   }
   Value y = x;
   int axis = 0;
@@ -62,16 +61,11 @@ absl::Status Slice(OpContext& op) {
 
 // Starts are moved so that the update fits.
 absl::Status DynamicUpdateSlice(OpContext& op) {
-  Builder& g = op.g;
   const Value x = op.Stored(0);
   const Value update = op.Stored(1);
   REQUIRE(update.rank() == x.rank(), "its inputs differ in rank");
-  const Value starts =
-      Clamp(op.Indices(2), 0, LastStarts(op, x.shape(), update.shape()));
-  const Value covered = Shifted(g, g.Fill(DType::kBool, update.shape(), 1),
-                                x.shape(), starts, -1, 0);
-  return op.OutStored(Select(
-      covered, Shifted(g, update, x.shape(), starts, -1, std::nullopt), x));
+  return op.OutStored(
+      UpdateSlice(x, update, Scalars(op.g, op.Indices(2), x.rank())));
 }
 
 // Python's x[begin:end:stride] along one axis.

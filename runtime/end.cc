@@ -46,7 +46,8 @@ absl::Status End::CheckObject(const Binding& wanted) const {
 absl::StatusOr<gl::BufferRange> End::Locate() {
   crossed_ = is_on_host() && bytes_ > 0;
   if (state) {
-    return tensor_.role == Tensor::kInput ? state->Current() : state->Next();
+    const bool is_next = tensor_.role == Tensor::kOutput && !is_in_place;
+    return is_next ? state->Next() : state->Current();
   }
   if (held) return held->range();
   if (binding.kind == Binding::kHost) {

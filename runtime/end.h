@@ -53,6 +53,8 @@ class End {
 
   Binding binding;
   std::shared_ptr<State> state;
+  // Whether an output takes the buffer that its state is in already.
+  bool is_in_place = false;
   std::shared_ptr<const gl::GlBuffer> held;
 
  private:

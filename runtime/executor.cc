@@ -3,6 +3,7 @@
 
 #include "runtime/executor.h"
 
+#include <map>
 #include <string>
 #include <utility>
 
@@ -75,6 +76,16 @@ template <typename Setting>
 void Executor::Change(Setting& setting, const Setting& wanted) {
   if (setting == wanted) return;
   setting = wanted;
+  ForgetModule();
+}
+
+void Executor::SetState(End& end, std::shared_ptr<State> state) {
+  if (end.state == state) return;
+  end.state = std::move(state);
+  ForgetModule();
+}
+
+void Executor::ForgetModule() {
   entry_ = nullptr;
   commands_.reset();
   running_ = false;
@@ -96,7 +107,7 @@ void Executor::SetImageInput(int input, const ImageInput& image) {
   Variant::Input& setting = variant_.inputs[input];
   Change(setting, {setting.dims, {}, image});
   inputs_[input].binding = Binding::Host();
-  inputs_[input].state = nullptr;
+  SetState(inputs_[input], nullptr);
 }
 
 // The object's size can be checked only against a module that is compiled.
@@ -111,7 +122,7 @@ absl::Status Executor::Bind(End& end, const Binding& binding, Setting& setting,
   }
   Change(setting, wanted);
   end.binding = binding;
-  end.state = nullptr;
+  SetState(end, nullptr);
   return absl::OkStatus();
 }
 
@@ -156,7 +167,7 @@ void Executor::CarryInput(int input, std::shared_ptr<State> state) {
   Variant::Input& setting = variant_.inputs[input];
   Change(setting, {setting.dims});
   inputs_[input].binding = Binding::Host();
-  inputs_[input].state = std::move(state);
+  SetState(inputs_[input], std::move(state));
 }
 
 absl::Status Executor::CarryOutput(int output, std::shared_ptr<State> state) {
@@ -169,12 +180,28 @@ absl::Status Executor::CarryOutput(int output, std::shared_ptr<State> state) {
   }
   Change(variant_.outputs[output], {});
   end.binding = Binding::Host();
-  end.state = std::move(state);
+  SetState(end, std::move(state));
   return absl::OkStatus();
+}
+
+// A state that two inputs read is left out, since it cannot be overwritten.
+std::vector<compiler::Carried> Executor::FindCarried() const {
+  std::multimap<const State*, int> readers;
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i].state) readers.emplace(inputs_[i].state.get(), i);
+  }
+  std::vector<compiler::Carried> carried;
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const State* state = outputs_[i].state.get();
+    if (readers.count(state) != 1) continue;
+    carried.push_back({readers.find(state)->second, static_cast<int>(i)});
+  }
+  return carried;
 }
 
 absl::StatusOr<const LoweredVariant*> Executor::Lower() {
   if (entry_ == nullptr) {
+    variant_.carried = FindCarried();
     ASSIGN_OR_RETURN(entry_, modules_.Find(variant_));
   }
   return &entry_->lowered;
@@ -182,9 +209,12 @@ absl::StatusOr<const LoweredVariant*> Executor::Lower() {
 
 absl::Status Executor::CheckCompilable() {
   ASSIGN_OR_RETURN(const LoweredVariant* lowered, Lower());
-  if (entry_->loaded != nullptr) return absl::OkStatus();
-  return compiler::CheckCompilable(lowered->graph, device_->info(),
-                                   lowered->options);
+  if (!entry_->loaded.empty()) return absl::OkStatus();
+  for (const compiler::Block& block : lowered->routine.blocks) {
+    RETURN_IF_ERROR(
+        compiler::CheckCompilable(block.graph, device_->info(), block.options));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Executor::Compile() {
@@ -195,17 +225,18 @@ absl::Status Executor::Compile() {
 }
 
 absl::Status Executor::MakeCommands() {
-  const compiler::Module& module = entry_->loaded->module;
-  if (module.is_guarded && !guard_) {
+  ASSIGN_OR_RETURN(CommandTree commands,
+                   CommandTree::Create(*device_, routine(), entry_->loaded));
+  if (commands.is_guarded() && !guard_) {
     ASSIGN_OR_RETURN(guard_, gl::GlCounter::CreateMapped(device_->context()));
   }
-  ListEnds(module);
-  ASSIGN_OR_RETURN(commands_, CommandList::Create(*device_, entry_->loaded));
-  if (guard_) commands_->SetGuard(guard_->id());
+  if (guard_) commands.SetGuard(guard_->id());
+  commands_ = std::move(commands);
+  ListEnds();
   return absl::OkStatus();
 }
 
-void Executor::ListEnds(const compiler::Module& module) {
+void Executor::ListEnds() {
   ends_.clear();
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (const std::optional<ImageInput>& image = variant_.inputs[i].image) {
@@ -214,14 +245,25 @@ void Executor::ListEnds(const compiler::Module& module) {
       ends_.push_back(&inputs_[i]);
     }
   }
-  for (End& output : outputs_) ends_.push_back(&output);
-  const size_t checks = module.end_bytes.size() - ends_.size();
+  first_output_ = ends_.size();
+  updated_.clear();
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const compiler::InPlacePlan::Kind kind = routine().state.outputs[i];
+    outputs_[i].is_in_place = kind != compiler::InPlacePlan::kCopied;
+    if (kind == compiler::InPlacePlan::kUpdated)
+      updated_.push_back(outputs_[i].state);
+    ends_.push_back(&outputs_[i]);
+  }
+  const size_t checks = routine().blocks.back().graph.checks.size();
   while (checks_.size() < checks) {
     checks_.emplace_back(*device_, gl::HostAccess::kRead, "a check");
   }
   for (size_t i = 0; i < checks; ++i) ends_.push_back(&checks_[i]);
+  // The last module has inputs of its own between the graph's and the outputs.
+  const compiler::Module& module = commands_->last_module();
   for (size_t i = 0; i < ends_.size(); ++i) {
-    ends_[i]->SetTensor(module.tensors[i], module.end_bytes[i]);
+    const size_t at = i < first_output_ ? i : i - first_output_ + module.inputs;
+    ends_[i]->SetTensor(module.tensors[at], module.end_bytes[at]);
   }
 }
 

@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "gl/counter.h"
-#include "runtime/command_list.h"
+#include "runtime/command_tree.h"
 #include "runtime/end.h"
 #include "runtime/executable.h"
 #include "runtime/image/frame_feeder.h"
@@ -88,6 +88,7 @@ class Executor final : public Executable {
   absl::Status Wait(absl::Span<void* const> outputs);
   // Whether a run has started and has not been waited for.
   bool running() const { return running_; }
+  Watchdog& watchdog() { return watchdog_; }
 
   // ---- Measuring, in tuning/measure.cc.
 
@@ -111,22 +112,29 @@ class Executor final : public Executable {
   template <typename Setting>
   absl::Status Bind(End& end, const Binding& binding, Setting& setting,
                     const Setting& wanted);
+  void ForgetModule();
+  void SetState(End& end, std::shared_ptr<State> state);
+  std::vector<compiler::Carried> FindCarried() const;
   absl::Status MakeCommands();
-  void ListEnds(const compiler::Module& module);
+  void ListEnds();
+  const compiler::Routine& routine() const { return entry_->lowered.routine; }
 
   absl::Status PrepareRun();
   absl::Status CheckOutputsApart() const;
   absl::Status Submit(absl::Span<const void* const> inputs);
+  absl::Status SubmitCommands();
   absl::Status Collect(absl::Span<void* const> outputs);
   absl::Status CollectChecks();
   absl::Status ReportChecks();
   bool HasState() const;
-  void AdvanceState();
+  // Advances the states if the run has succeeded, and otherwise says what has
+  // become of them.
+  absl::Status EndRun(const absl::Status& status);
   absl::StatusOr<bool> HeedGuard();
   absl::StatusOr<bool> RepeatIfOutOfRange();
 
   // For measuring. A frame's texture that has not been given has the id 0.
-  absl::StatusOr<std::vector<gl::BufferRange>> LocateInputs();
+  absl::StatusOr<CommandTree> LocateInputs();
 
   const std::shared_ptr<Device> device_;
   const ops::Part part_;
@@ -140,12 +148,17 @@ class Executor final : public Executable {
 
   // For the present variant. The first two are empty until they are needed.
   ModuleCache::Entry* entry_ = nullptr;
-  std::optional<CommandList> commands_;
+  std::optional<CommandTree> commands_;
   std::vector<End> checks_;
-  std::vector<End*> ends_;  // In the order of the module's.
+  std::vector<End*> ends_;  // In the order of the graph's.
+  size_t first_output_ = 0;
+  std::vector<std::shared_ptr<State>> updated_;  // The states written in place.
 
   // The last run. The lists are kept, so that a run allocates nothing.
   bool running_ = false;
+  bool has_written_state_ = false;
+  bool has_saved_state_ = false;
+  Watchdog watchdog_;
   Doubt doubt_ = Doubt::kNone;
   std::optional<gl::GlCounter> guard_;   // Above zero, it is raised.
   std::vector<gl::BufferRange> places_;  // Where each of `ends_` was.

@@ -49,10 +49,9 @@ absl::Status Executor::Run(absl::Span<const void* const> inputs,
                            absl::Span<void* const> outputs) {
   RETURN_IF_ERROR(PrepareRun());
   return device_->context().Run([&] {
-    RETURN_IF_ERROR(Submit(inputs));
-    RETURN_IF_ERROR(Collect(outputs));
-    AdvanceState();
-    return absl::OkStatus();
+    absl::Status status = Submit(inputs);
+    if (status.ok()) status = Collect(outputs);
+    return EndRun(status);
   });
 }
 
@@ -60,7 +59,7 @@ absl::Status Executor::Start(absl::Span<const void* const> inputs,
                              bool defer_guard) {
   RETURN_IF_ERROR(PrepareRun());
   gl::Context& context = device_->context();
-  return context.Run([&] {
+  const auto start = [&] {
     RETURN_IF_ERROR(Submit(inputs));
     const auto is_bound = [](const End* end) {
       return end->binding.kind != Binding::kHost;
@@ -73,11 +72,11 @@ absl::Status Executor::Start(absl::Span<const void* const> inputs,
     } else if (absl::c_any_of(ends_, is_bound)) {
       RETURN_IF_ERROR(RepeatIfOutOfRange().status());
     }
-    RETURN_IF_ERROR(context.Flush());
-    AdvanceState();
-    running_ = true;
-    return absl::OkStatus();
-  });
+    return context.Flush();
+  };
+  RETURN_IF_ERROR(context.Run([&] { return EndRun(start()); }));
+  running_ = true;
+  return absl::OkStatus();
 }
 
 absl::Status Executor::Wait(absl::Span<void* const> outputs) {
@@ -102,7 +101,7 @@ absl::Status Executor::PrepareRun() {
 }
 
 absl::Status Executor::CheckOutputsApart() const {
-  for (size_t i = commands_->module().inputs; i < ends_.size(); ++i) {
+  for (size_t i = first_output_; i < ends_.size(); ++i) {
     if (ends_[i]->binding.kind == Binding::kHost) continue;
     for (size_t j = 0; j < i; ++j) {
       RETURN_IF_ERROR(ends_[j]->CheckApartFrom(*ends_[i]));
@@ -126,15 +125,26 @@ absl::Status Executor::Submit(absl::Span<const void* const> inputs) {
     }
   }
   RETURN_IF_ERROR(Channel::Upload(*device_, uploads_));
-  if (commands_->module().is_guarded) doubt_ = Doubt::kUntilWait;
+  if (commands_->is_guarded()) doubt_ = Doubt::kUntilWait;
+  has_saved_state_ = commands_->is_guarded() && !routine().state.is_repeatable;
+  if (has_saved_state_) {
+    for (const auto& state : updated_) RETURN_IF_ERROR(state->Save());
+  }
+  watchdog_.BeginRun();
+  return SubmitCommands();
+}
+
+absl::Status Executor::SubmitCommands() {
   commands_->SetEnds(places_);
-  return commands_->Submit();
+  RETURN_IF_ERROR(commands_->SubmitLoops(watchdog_));
+  has_written_state_ = !updated_.empty();
+  return commands_->SubmitLast();
 }
 
 // Waits for the last run, and fetches the outputs that it left for the host.
 absl::Status Executor::Collect(absl::Span<void* const> outputs) {
   downloads_.clear();
-  const size_t first = commands_->module().inputs;
+  const size_t first = first_output_;
   for (size_t i = first; i < ends_.size(); ++i) {
     if (!ends_[i]->crossed()) continue;
     const bool is_output = i - first < outputs_.size();
@@ -150,7 +160,7 @@ absl::Status Executor::Collect(absl::Span<void* const> outputs) {
 // Waits for the last run if it has checks, and fetches only those.
 absl::Status Executor::CollectChecks() {
   downloads_.clear();
-  for (size_t i = 0; i < entry_->lowered.graph.checks.size(); ++i) {
+  for (size_t i = 0; i < routine().blocks.back().graph.checks.size(); ++i) {
     downloads_.push_back({&checks_[i].channel(), nullptr});
   }
   if (downloads_.empty()) return absl::OkStatus();
@@ -159,22 +169,36 @@ absl::Status Executor::CollectChecks() {
 }
 
 absl::Status Executor::ReportChecks() {
-  const std::vector<Graph::Check>& checks = entry_->lowered.graph.checks;
+  const std::vector<Graph::Check>& checks =
+      routine().blocks.back().graph.checks;
+  absl::Status status;
   for (size_t i = 0; i < checks.size(); ++i) {
     if (*checks_[i].channel().memory() == 0) continue;
-    return absl::InvalidArgumentError(checks[i].message);
+    status.Update(absl::InvalidArgumentError(checks[i].message));
+    if (routine().state.prevents_updates[i]) has_written_state_ = false;
   }
-  return absl::OkStatus();
+  return status;
 }
 
 bool Executor::HasState() const {
   return absl::c_any_of(ends_, [](const End* end) { return end->state; });
 }
 
-void Executor::AdvanceState() {
-  for (End& output : outputs_) {
-    if (output.state) output.state->Advance();
+absl::Status Executor::EndRun(const absl::Status& status) {
+  const bool has_written_state = std::exchange(has_written_state_, false);
+  if (status.ok()) {
+    for (End& output : outputs_) {
+      if (output.state && !output.is_in_place) output.state->Advance();
+    }
   }
+  if (status.ok() || !has_written_state) return status;
+  for (const auto& state : updated_) state->Spoil();
+  return {status.code(),
+          absl::StrCat(status.message(),
+                       "; the states that this run updates "
+                       "in place, such as ",
+                       updated_[0]->name(),
+                       ", are half changed: write them or reset them")};
 }
 
 // Gives up the fast forms if a run has raised the guard, and says if it did.
@@ -199,9 +223,13 @@ absl::StatusOr<bool> Executor::RepeatIfOutOfRange() {
   if (!repeats) return false;
   // If this fails, there is no run left to wait for.
   const bool was_running = std::exchange(running_, false);
+  if (std::exchange(has_saved_state_, false)) {
+    for (const auto& state : updated_) RETURN_IF_ERROR(state->Restore());
+    has_written_state_ = false;
+  }
   RETURN_IF_ERROR(Compile());
-  commands_->SetEnds(places_);
-  RETURN_IF_ERROR(commands_->Submit());
+  watchdog_.BeginRun();
+  RETURN_IF_ERROR(SubmitCommands());
   running_ = was_running;
   return true;
 }

@@ -30,6 +30,7 @@ struct Model::Source {
   ops::ModelFile file;
   CompileOptions options;
   bool defer_guard = false;
+  double time_limit = 0;
   std::shared_ptr<Device> device;
   mutable StateTable states;
 };
@@ -210,6 +211,7 @@ absl::StatusOr<Model> Model::Open(std::shared_ptr<const void> memory,
   ASSIGN_OR_RETURN(source->file, ops::ReadModelFile(source->bytes));
   source->options = options.compile;
   source->defer_guard = options.defer_guard;
+  source->time_limit = options.time_limit;
   source->device = std::move(device);
   if (!source->device) {
     ASSIGN_OR_RETURN(source->device, Device::Create(options.device));
@@ -229,6 +231,7 @@ absl::StatusOr<Model> Model::Enter(std::shared_ptr<const Source> source,
                {source->device, source->options, part},
                Describe(part, part.inputs, signature->inputs),
                Describe(part, part.outputs, signature->outputs)}));
+  model.self_->executor.watchdog().time_limit = source->time_limit;
   RETURN_IF_ERROR(model.self_->KeepVariablesOnGpu());
   // A model that is meant to be resized need not work as it is declared.
   if (!HasOpenShape(part)) RETURN_IF_ERROR(model.outputs().status());
@@ -305,6 +308,12 @@ absl::Status Model::Start(absl::Span<const void* const> inputs) {
 absl::Status Model::Wait(absl::Span<void* const> outputs) {
   RETURN_IF_ERROR(CheckCount("output", outputs.size(), self_->outputs));
   return self_->executor.Wait(outputs);
+}
+
+void Model::Cancel() { self_->executor.watchdog().Cancel(); }
+
+void Model::SetInterrupt(std::function<bool()> interrupt) {
+  self_->executor.watchdog().interrupt = std::move(interrupt);
 }
 
 absl::StatusOr<absl::Span<char>> Model::LendInput(int input) {

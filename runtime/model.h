@@ -8,6 +8,7 @@
 #define GLINFER_RUNTIME_MODEL_H_
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -101,6 +102,12 @@ class Model {
   // variables, in case it must be repeated; but see Options::defer_guard.
   absl::Status Start(absl::Span<const void* const> inputs = {});
   absl::Status Wait(absl::Span<void* const> outputs = {});
+
+  // Both stop a run between the turns of a loop, as Options::time_limit does,
+  // and it fails. Any thread may cancel the run that is under way. `interrupt`
+  // is asked every 20 ms or so, on the thread of the run, whether to cancel it.
+  void Cancel();
+  void SetInterrupt(std::function<bool()> interrupt);
 
   // Memory that the GPU reads and writes, which saves a copy. It lasts until
   // the model changes: in a shape, an image, a mask, or whether and how wide a

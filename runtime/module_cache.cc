@@ -1,6 +1,7 @@
 #include "runtime/module_cache.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "absl/algorithm/container.h"
@@ -44,61 +45,85 @@ std::string PlanKey(const Graph& graph, const CompileOptions& options) {
 absl::StatusOr<ModuleCache::Entry*> ModuleCache::Find(const Variant& variant) {
   const auto known = absl::c_find_if(entries_, [&](const Entry& entry) {
     return entry.variant.inputs == variant.inputs &&
-           entry.variant.outputs == variant.outputs;
+           entry.variant.outputs == variant.outputs &&
+           entry.variant.carried == variant.carried;
   });
   if (known != entries_.end()) {
     entries_.splice(entries_.begin(), entries_, known);
     return &entries_.front();
   }
   ASSIGN_OR_RETURN(LoweredVariant lowered, lower_(variant, options_));
-  entries_.remove_if([](const Entry& old) { return old.loaded == nullptr; });
+  entries_.remove_if([](const Entry& old) { return old.loaded.empty(); });
   if (entries_.size() == kCapacity) entries_.pop_back();
   entries_.push_front({variant, std::move(lowered)});
   return &entries_.front();
 }
 
+absl::StatusOr<std::pair<SharedModule, double>> ModuleCache::CompileBlock(
+    const compiler::Block& block) {
+  CompileOptions options = block.options;
+  const std::string key = PlanKey(block.graph, options);
+  const std::optional<compiler::StoredPlan> stored =
+      compiler::ParseStoredPlan(device_.resources().disk.Get(key).value_or(""));
+  if (stored && !options.activations) options.activations = stored->activations;
+  ASSIGN_OR_RETURN(compiler::Module module,
+                   compiler::Compile(block.graph, device_.info(), options,
+                                     stored ? stored->plan : compiler::Plan()));
+  const bool was_stored = stored && module.has_given_plan;
+  ASSIGN_OR_RETURN(SharedModule loaded, Load(device_, std::move(module)));
+  if (!was_stored && IsWorthStoring(loaded->module.plan))
+    StorePlan(key, loaded->module, 0);
+  return std::pair(std::move(loaded), was_stored ? stored->tuned_seconds : 0);
+}
+
 absl::Status ModuleCache::Compile(Entry& entry) {
-  if (entry.loaded == nullptr) {
-    Graph& graph = entry.lowered.graph;
-    CompileOptions options = entry.lowered.options;
-    const std::string key = PlanKey(graph, options);
-    const std::optional<compiler::StoredPlan> stored =
-        compiler::ParseStoredPlan(
-            device_.resources().disk.Get(key).value_or(""));
-    if (stored && !options.activations) {
-      options.activations = stored->activations;
+  if (entry.loaded.empty()) {
+    std::vector<compiler::Block>& blocks = entry.lowered.routine.blocks;
+    std::vector<SharedModule> modules;
+    entry.tuned_seconds = INFINITY;
+    for (const compiler::Block& block : blocks) {
+      ASSIGN_OR_RETURN(const auto compiled, CompileBlock(block));
+      modules.push_back(compiled.first);
+      entry.tuned_seconds = std::min(entry.tuned_seconds, compiled.second);
     }
-    ASSIGN_OR_RETURN(
-        compiler::Module module,
-        compiler::Compile(graph, device_.info(), options,
-                          stored ? stored->plan : compiler::Plan()));
-    const bool was_stored = stored && module.has_given_plan;
-    ASSIGN_OR_RETURN(entry.loaded, Load(device_, std::move(module)));
-    graph.nodes = std::vector<Node>();
-    if (was_stored) {
-      entry.tuned_seconds = stored->tuned_seconds;
-    } else if (IsWorthStoring(entry.loaded->module.plan)) {
-      StorePlan(key, entry);
-    }
+    entry.loaded = std::move(modules);
+    for (compiler::Block& block : blocks)
+      block.graph.nodes = std::vector<Node>();
   }
   const double budget = options_.tune_seconds;
   if (budget <= entry.tuned_seconds + 1e-3) return absl::OkStatus();
-  return Tune(entry, {}, budget, nullptr).status();
+  return Tune(entry, nullptr, budget, nullptr).status();
 }
 
 absl::StatusOr<TuneResult> ModuleCache::Tune(
-    Entry& entry, absl::Span<const gl::BufferRange> inputs, double seconds,
+    Entry& entry, CommandTree* callers, double seconds,
     const std::function<void(double)>& progress) {
   ASSIGN_OR_RETURN(const LoweredVariant lowered,
                    lower_(entry.variant, options_));
-  ASSIGN_OR_RETURN(Tuned tuned,
-                   TuneModule({device_, lowered.graph, lowered.options,
-                               entry.loaded, inputs, seconds, progress}));
-  entry.loaded = tuned.loaded;
-  entry.tuned_seconds = std::max(entry.tuned_seconds, seconds);
-  tuned.result.is_stored =
-      StorePlan(PlanKey(lowered.graph, lowered.options), entry);
-  return tuned.result;
+  const std::vector<compiler::Block>& blocks = lowered.routine.blocks;
+  const auto count = static_cast<double>(blocks.size());
+  const double budget = std::max(entry.tuned_seconds, seconds);
+  TuneResult total = {0, 0, 0, /*is_stored=*/true};
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    const compiler::Block& block = blocks[i];
+    const std::function<void(double)> report = [&](double done) {
+      if (progress) progress((static_cast<double>(i) + done) / count);
+    };
+    absl::Span<const gl::BufferRange> ends;
+    if (callers != nullptr) ends = callers->Locate(i);
+    ASSIGN_OR_RETURN(
+        const Tuned tuned,
+        TuneModule({device_, block.graph, block.options, entry.loaded[i], ends,
+                    seconds / count, report}));
+    entry.loaded[i] = tuned.loaded;
+    total.before += tuned.result.before * block.runs;
+    total.after += tuned.result.after * block.runs;
+    total.candidates += tuned.result.candidates;
+    total.is_stored &= StorePlan(PlanKey(block.graph, block.options),
+                                 tuned.loaded->module, budget);
+  }
+  entry.tuned_seconds = budget;
+  return total;
 }
 
 void ModuleCache::GiveUpFastForms() {
@@ -108,11 +133,12 @@ void ModuleCache::GiveUpFastForms() {
   options_.tune_seconds = 0;  // A run is waiting for the next module.
 }
 
-bool ModuleCache::StorePlan(const std::string& key, const Entry& entry) {
-  const compiler::Module& module = entry.loaded->module;
+bool ModuleCache::StorePlan(const std::string& key,
+                            const compiler::Module& module,
+                            double tuned_seconds) {
   return device_.resources().disk.Put(
-      key, compiler::Serialize(
-               {module.activations, entry.tuned_seconds, module.plan}));
+      key,
+      compiler::Serialize({module.activations, tuned_seconds, module.plan}));
 }
 
 }  // namespace glinfer

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "runtime/command_tree.h"
 #include "runtime/executable.h"
 #include "runtime/loaded_module.h"
 #include "runtime/variant.h"
@@ -30,7 +31,7 @@ class ModuleCache {
     Variant variant;
     // Compiling drops its nodes, some of which own copies of weights.
     LoweredVariant lowered;
-    SharedModule loaded;  // Null until it is compiled.
+    std::vector<SharedModule> loaded;  // For each block, once it is compiled.
     double tuned_seconds = 0;
   };
 
@@ -45,9 +46,9 @@ class ModuleCache {
   // Compiles and loads the entry, with the plan on the disk if there is one.
   absl::Status Compile(Entry& entry);
 
-  // Replaces the entry's module by the tuner's, and stores its plan.
-  absl::StatusOr<TuneResult> Tune(Entry& entry,
-                                  absl::Span<const gl::BufferRange> inputs,
+  // Replaces the entry's modules by the tuner's, and stores their plans.
+  // `callers`, unless it is null, says where the caller's inputs are.
+  absl::StatusOr<TuneResult> Tune(Entry& entry, CommandTree* callers,
                                   double seconds,
                                   const std::function<void(double)>& progress);
 
@@ -56,7 +57,11 @@ class ModuleCache {
   bool gave_up_fast_forms() const { return gave_up_fast_forms_; }
 
  private:
-  bool StorePlan(const std::string& key, const Entry& entry);
+  // Also gives the seconds for which the block's plan was tuned.
+  absl::StatusOr<std::pair<SharedModule, double>> CompileBlock(
+      const compiler::Block& block);
+  bool StorePlan(const std::string& key, const compiler::Module& module,
+                 double tuned_seconds);
 
   Device& device_;
   CompileOptions options_;

@@ -104,6 +104,12 @@ constexpr Row kRows[] = {
      [](const Given& value, Options& options) {
        return value.Picks(options.defer_guard, {false, true});
      }},
+    {{"time_limit", "SECONDS", OptionInfo::kAll,
+      "Fails a run whose loops go on for longer; 0 is no limit"},
+     [](const Given& value, Options& options) {
+       return absl::SimpleAtod(value.text, &options.time_limit) &&
+              options.time_limit >= 0;
+     }},
 
     {{"strict", "0|1", OptionInfo::kDelegate,
       "Makes it an error for any node to stay on the CPU"},

@@ -32,6 +32,8 @@ struct Options {
   // range of fp16 or of a Winograd layer. Such a run's results are wrong unless
   // Wait follows it. The plain form takes over once the run has finished.
   bool defer_guard = false;
+  // A Model's run fails if a loop in it is still going after this many seconds.
+  double time_limit = 0;  // 0 for no limit.
 };
 
 // Reads words of the form "key=value". A later one overrides an earlier one of

@@ -40,6 +40,15 @@ void State::Advance() {
   contents_ = Contents::kInBuffer;
 }
 
+absl::Status State::Save() {
+  RETURN_IF_ERROR(Allocate(next_));
+  return current_->CopyTo(*next_, WholeVectors(bytes_));
+}
+
+absl::Status State::Restore() {
+  return next_->CopyTo(*current_, WholeVectors(bytes_));
+}
+
 absl::Status State::Read(void* to) {
   return device_.context().Run([&] {
     RETURN_IF_ERROR(Current().status());

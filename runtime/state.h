@@ -31,6 +31,9 @@ class State {
   absl::StatusOr<gl::BufferRange> Current();
   absl::StatusOr<gl::BufferRange> Next();
   void Advance();
+  // Queue a copy of the current buffer to the next one, and back again.
+  absl::Status Save();
+  absl::Status Restore();
 
   // Both move all of the state's bytes.
   absl::Status Read(void* to);

@@ -69,15 +69,17 @@ absl::StatusOr<LoweredVariant> LowerVariant(const ops::Part& part,
                                             const Variant& variant,
                                             const CompileOptions& options) {
   const std::vector<ops::Tensor>& tensors = part.subgraph->tensors;
-  LoweredVariant result = {{}, options};
-  result.options.inputs.clear();
-  result.options.outputs.clear();
+  CompileOptions chosen = options;
+  chosen.inputs.clear();
+  chosen.outputs.clear();
   Builder g;
+  g.AllowLoops();
+  std::vector<int> ports;  // Where each input starts among those of the graph.
   std::vector<Value> inputs(part.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    ASSIGN_OR_RETURN(inputs[i],
-                     AddInput(g, tensors[part.inputs[i]], variant.inputs[i],
-                              result.options.inputs));
+    ports.push_back(static_cast<int>(chosen.inputs.size()));
+    ASSIGN_OR_RETURN(inputs[i], AddInput(g, tensors[part.inputs[i]],
+                                         variant.inputs[i], chosen.inputs));
   }
   ASSIGN_OR_RETURN(ops::Lowered lowered, ops::Lower(g, part, inputs));
   for (size_t i = 0; i < part.outputs.size(); ++i) {
@@ -85,26 +87,31 @@ absl::StatusOr<LoweredVariant> LowerVariant(const ops::Part& part,
     const auto& [storage, mask] = variant.outputs[i];
     g.Output(mask ? MakeMask(g, tensors[tensor], lowered.tensors[tensor], *mask)
                   : lowered.outputs[i]);
-    result.options.outputs.push_back(mask ? StorageOf(*mask) : storage);
+    chosen.outputs.push_back(mask ? StorageOf(*mask) : storage);
   }
-  result.output_dims = std::move(lowered.output_dims);
-  ASSIGN_OR_RETURN(result.graph, std::move(g).Build());
-  return result;
+  std::vector<compiler::Carried> carried = variant.carried;
+  for (compiler::Carried& ends : carried) ends.input = ports[ends.input];
+  ASSIGN_OR_RETURN(Graph graph, std::move(g).Build());
+  return LoweredVariant{
+      compiler::MakeRoutine(std::move(graph), chosen, carried),
+      std::move(lowered.output_dims)};
 }
 
 LoweredVariant LowerVariant(const Graph& graph, const Variant& variant,
                             const CompileOptions& options) {
-  LoweredVariant result = {graph, options};
-  result.options.inputs.clear();
-  result.options.outputs.clear();
+  CompileOptions chosen = options;
+  chosen.inputs.clear();
+  chosen.outputs.clear();
   for (const Variant::Input& input : variant.inputs) {
-    result.options.inputs.push_back(input.storage);
+    chosen.inputs.push_back(input.storage);
   }
+  std::vector<Shape> output_dims;
   for (size_t i = 0; i < variant.outputs.size(); ++i) {
-    result.options.outputs.push_back(variant.outputs[i].storage);
-    result.output_dims.push_back(graph[graph.outputs[i]].shape);
+    chosen.outputs.push_back(variant.outputs[i].storage);
+    output_dims.push_back(graph[graph.outputs[i]].shape);
   }
-  return result;
+  return {compiler::MakeRoutine(graph, chosen, variant.carried),
+          std::move(output_dims)};
 }
 
 bool HasOpenShape(const ops::Part& part) {

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "common/compile_options.h"
 #include "common/graph.h"
+#include "compiler/routine.h"
 #include "image/frame.h"
 #include "image/texture_output.h"
 #include "ops/lower.h"
@@ -28,14 +29,14 @@ struct Variant {
 
   std::vector<Input> inputs;
   std::vector<Output> outputs;
+  std::vector<compiler::Carried> carried;  // Pairs that are in one state.
 };
 
 bool operator==(const Variant::Input& a, const Variant::Input& b);
 bool operator==(const Variant::Output& a, const Variant::Output& b);
 
 struct LoweredVariant {
-  Graph graph;             // An image input becomes several of its inputs.
-  CompileOptions options;  // With the storages of the graph's ends.
+  compiler::Routine routine;  // An image input becomes several of its inputs.
   std::vector<Shape> output_dims;  // Of the tensors, also where masks follow.
 };
 

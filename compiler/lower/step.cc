@@ -272,11 +272,29 @@ class StepWriter {
     RequireOwned(local, writes);
     builder_.If(writes, [&] {
       const Coords at = Global(local);
+      if (node_.op == Op::kWrite) return Scatter(at, x);
       const Index position = tensor().position.Substitute(stage_->destination);
       builder_.Store(lowering_.targets.at(stage_->tensor),
                      position.Substitute(at), lane_, x,
                      at.empty() ? 0 : at.back(), Channels(node_.shape));
     });
+  }
+
+  // Stores each lane of `x` where a kWrite says.
+  void Scatter(const Coords& at, Register x) {
+    const Register positions = values_.At(node_.operands[1], at);
+    for (int i = 0; i <= lane_.hi(); ++i) {
+      const Index position =
+          builder_.Lookup(builder_.Lane(positions, i), tensor().size);
+      Condition exists;
+      Require(position, tensor().size, exists);
+      if (!at.empty())
+        Require(at.back().Substitute(kLane, i), node_.shape.back(), exists);
+      builder_.If(exists, [&] {
+        builder_.Store(lowering_.targets.at(stage_->tensor), position, 0,
+                       builder_.Lane(x, i));
+      });
+    }
   }
 
   void StoreInShared(const Coords& local, Register x) {

@@ -117,6 +117,8 @@ Register Values::Compute(NodeId id, const Coords& at) {
     case Op::kMap:
       return node.function == Function::kCast ? CastAt(node, at)
                                               : MapAt(node, at);
+    case Op::kWrite:
+      return At(node.operands[0], at);
     case Op::kView:
       return ViewAt(node, at);
     case Op::kConcat:

@@ -46,6 +46,7 @@ class Fuser {
     for (const NodeId id : graph_.outputs) fusion_.is_root[id] = true;
     for (NodeId id = graph_.size(); id-- > 0;) {
       if (TakesRows(graph_[id].op)) fusion_.is_root[id] = true;
+      if (graph_[id].stores_operands) StoreOperands(graph_[id]);
       if (IsLongReduce(graph_, graph_[id]))
         fusion_.is_root[EndOfEpilogue(id)] = true;
     }
@@ -67,6 +68,12 @@ class Fuser {
     int64_t weight = 0;
     int divisions = 0;  // Views that divide, one inside another.
   };
+
+  void StoreOperands(const Node& node) {
+    for (const NodeId x : node.operands) {
+      if (!graph_[x].operands.empty()) fusion_.is_root[x] = true;
+    }
+  }
 
   // The last elementwise value through which all uses of `reduce` pass.
   NodeId EndOfEpilogue(NodeId reduce) {
@@ -163,6 +170,7 @@ class Fuser {
         const bool is_source = node.op == Op::kView && i == 0;
         // A view reads its lookups where it stands, as a map does.
         const bool in_place = node.op == Op::kMap || TakesRows(node.op) ||
+                              node.op == Op::kWrite ||
                               (node.op == Op::kView && !is_source);
         const uint64_t path = in_place ? use.path : MixHash(use.path, id);
         below.several |= use.several || (below.path != 0 && below.path != path);

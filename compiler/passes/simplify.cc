@@ -104,7 +104,7 @@ class Rewriter {
   Graph& graph() { return graph_; }
 
   NodeId Add(Node node) {
-    if (node.op == Op::kInput || node.is_parameter)
+    if (node.op == Op::kInput || node.op == Op::kWrite || node.is_parameter)
       return graph_.Add(std::move(node));
     if (const auto found = known_.find(node); found != known_.end())
       return found->second;
@@ -228,6 +228,10 @@ Graph Simplify(const Graph& graph, const DeviceInfo& device,
   for (const NodeId id : graph.inputs) result.inputs.push_back(renamed[id]);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Node& node = graph[outputs[i]];
+    if (node.op == Op::kWrite) {
+      result.outputs.push_back(renamed[outputs[i]]);
+      continue;
+    }
     const int64_t elements = Elements(node.shape);
     const bool stores_elements = DeviceBits(node.type) == 32 &&
                                  (i >= options.outputs.size() ||

@@ -73,6 +73,7 @@ class StageMaker {
   absl::StatusOr<StagedGraph> Run() && {
     AddPorts(graph_.inputs, Tensor::kInput, options_.inputs);
     AddPorts(graph_.outputs, Tensor::kOutput, options_.outputs);
+    for (const InPlace& update : options_.in_place) ShareMemory(update);
     const DeviceInfo& device = staged_.device;
     const Memory memory = staged_.activations = options_.activations.value_or(
         device.prefers_textures ? Memory::kTexture : Memory::kBuffer);
@@ -114,6 +115,15 @@ class StageMaker {
           AddTensor(LayOutPort(graph_, ids[i], role, static_cast<int>(i),
                                i < storages.size() ? storages[i] : Storage()));
     }
+  }
+
+  void ShareMemory(const InPlace& update) {
+    std::vector<Tensor>& tensors = staged_.tensors;
+    Tensor& written = tensors[graph_.inputs.size() + update.output];
+    written.is_scalar = true;
+    written.size = tensors[update.input].size;
+    written.memory_of = tensors[update.input].memory_of =
+        tensors[update.updated_input].memory_of = update.input;
   }
 
   // Whether `piece` can be stored texel by texel, without touching another.
@@ -222,6 +232,12 @@ class StageMaker {
         roots_of[staged_.tensors[t].node].push_back(root);
       reads[root] = Analyze(graph_, is_stored, stage);
     }
+    std::map<NodeId, NodeId> overwriter;  // Of an input.
+    for (const InPlace& update : options_.in_place) {
+      const NodeId write = graph_.outputs[update.output];
+      overwriter[graph_.inputs[update.input]] = write;
+      roots_of[graph_.inputs[update.updated_input]] = {write};
+    }
     std::map<NodeId, std::vector<NodeId>>
         needs;  // The stages that a stage reads.
     for (const auto& [root, stage] : reads) {
@@ -229,6 +245,8 @@ class StageMaker {
       for (const Read& read : stage.reads) {
         own.insert(own.end(), roots_of[read.node].begin(),
                    roots_of[read.node].end());
+        if (overwriter.count(read.node) > 0)
+          needs[overwriter[read.node]].push_back(root);
       }
     }
     for (const NodeId root : RunOrder(needs)) {

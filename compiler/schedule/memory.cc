@@ -14,6 +14,44 @@ struct Life {
   int64_t bytes = 0;
 };
 
+// Gives each kernel the first wave in which it may run: after those that write
+// what it reads, and after those that read what it overwrites in place.
+class WaveCounter {
+ public:
+  WaveCounter(const StagedGraph& staged, const std::vector<int>& owners)
+      : tensors_(staged.tensors),
+        owners_(owners),
+        written_by_(tensors_.size()),
+        read_by_(tensors_.size()) {}
+
+  int Add(const Kernel& kernel) {
+    int wave = 0;
+    for (const Slot& slot : kernel.slots) {
+      if (slot.writes && tensors_[slot.tensors[0]].memory_of < 0) continue;
+      const std::vector<int>& waits = slot.writes ? read_by_ : written_by_;
+      wave = std::max(wave, waits[MemoryOf(slot)]);
+    }
+    for (const Slot& slot : kernel.slots) {
+      int& done = (slot.writes ? written_by_ : read_by_)[MemoryOf(slot)];
+      done = std::max(done, wave + 1);
+    }
+    return wave;
+  }
+
+ private:
+  int MemoryOf(const Slot& slot) const {
+    const int shared = tensors_[slot.tensors[0]].memory_of;
+    return shared < 0 ? owners_[slot.tensors[0]] : shared;
+  }
+
+  const std::vector<Tensor>& tensors_;
+  const std::vector<int>& owners_;
+  // For each tensor, the wave before which all writes, or reads, so far are
+  // done.
+  std::vector<int> written_by_;
+  std::vector<int> read_by_;
+};
+
 void PutLargestFirst(std::vector<Life>& lives) {
   std::stable_sort(
       lives.begin(), lives.end(),
@@ -119,17 +157,13 @@ MemoryPlan PlanMemory(const StagedGraph& staged,
   MemoryPlan plan;
   plan.place.assign(staged.tensors.size(), -1);
   const std::vector<int> owners = Owners(staged);
-  std::vector<int> ready(staged.tensors.size());
   std::vector<Life> lives(staged.tensors.size());
+  WaveCounter waves_of(staged, owners);
   int waves = 0;
   for (const Kernel& kernel : kernels) {
-    int wave = 0;
-    for (const Slot& slot : kernel.slots) {
-      if (!slot.writes) wave = std::max(wave, ready[owners[slot.tensors[0]]]);
-    }
+    const int wave = waves_of.Add(kernel);
     for (const Slot& slot : kernel.slots) {
       const int index = owners[slot.tensors[0]];
-      if (slot.writes) ready[index] = std::max(ready[index], wave + 1);
       lives[index] = {
           index, std::min(lives[index].first, wave),
           std::max(lives[index].last, wave),

@@ -81,7 +81,7 @@ class SegmentMaker {
     }
     AddSources(index);
     AddMember(index);
-    return true;
+    return !ReadsWhatItOverwrites();
   }
 
   Segment Finish() && {
@@ -92,6 +92,20 @@ class SegmentMaker {
 
  private:
   int NextMember() const { return static_cast<int>(segment_.members.size()); }
+
+  // Work groups cannot wait for each other, so that would be a race.
+  bool ReadsWhatItOverwrites() const {
+    for (const Slot& written : segment_.slots) {
+      const int memory = staged_.tensors[written.tensors[0]].memory_of;
+      if (!written.writes || memory < 0) continue;
+      for (const Slot& slot : segment_.slots) {
+        if (!slot.writes &&
+            staged_.tensors[slot.tensors[0]].memory_of == memory)
+          return true;
+      }
+    }
+    return false;
+  }
 
   // Gives a slot, and perhaps a copy, to what the stage reads from memory.
   void AddSources(int index) {

@@ -12,10 +12,17 @@ absl::StatusOr<TestBed> TestBed::Create(
   ASSIGN_OR_RETURN(auto guard, gl::GlCounter::Create(device.context()));
   TestBed bed(device, std::move(guard));
   for (size_t i = 0; i < module.end_bytes.size(); ++i) {
-    ASSIGN_OR_RETURN(
-        bed.places_.emplace_back(),
-        bed.AddEnd(module.tensors[i], module.end_bytes[i], kind,
-                   i < callers.size() ? callers[i] : gl::BufferRange()));
+    // The tuner compares outputs, so there a write must not change an input.
+    const int shared = module.tensors[i].memory_of;
+    if (kind == kResident && shared >= 0 && shared != static_cast<int>(i)) {
+      bed.places_.push_back(bed.places_[shared]);
+      continue;
+    }
+    const bool is_given =
+        i < callers.size() && module.tensors[i].role == Tensor::kInput;
+    ASSIGN_OR_RETURN(bed.places_.emplace_back(),
+                     bed.AddEnd(module.tensors[i], module.end_bytes[i], kind,
+                                is_given ? callers[i] : gl::BufferRange()));
   }
   return bed;
 }
@@ -48,6 +55,14 @@ CommandList TestBed::Attach(CommandList commands) const {
   commands.SetEnds(places_);
   commands.SetGuard(guard_.id());
   return commands;
+}
+
+void TestBed::Attach(CommandTree& commands, size_t inputs) const {
+  std::vector<gl::BufferRange> ends = places_;
+  ends.erase(ends.begin() + static_cast<ptrdiff_t>(inputs),
+             ends.begin() + commands.last_module().inputs);
+  commands.SetEnds(ends);
+  commands.SetGuard(guard_.id());
 }
 
 absl::StatusOr<CommandList> TestBed::Load(compiler::Module module) const {

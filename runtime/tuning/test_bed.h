@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "gl/counter.h"
-#include "runtime/command_list.h"
+#include "runtime/command_tree.h"
 #include "runtime/end.h"
 
 namespace glinfer {
@@ -30,6 +30,9 @@ class TestBed {
 
   // Returns `commands`, pointed at the bed.
   CommandList Attach(CommandList commands) const;
+  // The bed is that of the last module, and the whole graph has `inputs`
+  // inputs.
+  void Attach(CommandTree& commands, size_t inputs) const;
   // Loads a module, and attaches its commands.
   absl::StatusOr<CommandList> Load(compiler::Module module) const;
 
