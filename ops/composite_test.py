@@ -41,7 +41,7 @@ def test_nested():
 def test_recursion_is_refused():
     net = Net()
     model = net.build(*call(net, net, [f32(3)]))
-    with pytest.raises(RuntimeError, match="limited to 8 levels"):
+    with pytest.raises(RuntimeError, match="subgraph 0 calls itself"):
         engines.Standalone(model)(net.sample_inputs())
 
 

@@ -50,6 +50,7 @@ class OpContext {
 
   // ---- Descriptions. A tensor that is left out looks like a float32 scalar.
 
+  const Node& node() const { return node_; }
   int input_count() const { return static_cast<int>(node_.inputs.size()); }
   int output_count() const { return static_cast<int>(node_.outputs.size()); }
   bool Has(int i) const { return i < input_count() && node_.inputs[i] >= 0; }

@@ -11,6 +11,7 @@ namespace glinfer::ops {
 
 std::vector<OpDef> ComparisonOps();
 std::vector<OpDef> CompositeOps();
+std::vector<OpDef> ControlFlowOps();
 std::vector<OpDef> ConversionOps();
 std::vector<OpDef> ConvolutionOps();
 std::vector<OpDef> ElementwiseOps();
@@ -32,13 +33,14 @@ std::vector<OpDef> SlicingOps();
 std::vector<OpDef> SortingOps();
 std::vector<OpDef> StableHloOps();
 std::vector<OpDef> SuppressionOps();
+std::vector<OpDef> VariableOps();
 
 inline constexpr std::vector<OpDef> (*kFamilies[])() = {
     ComparisonOps,  CompositeOps, ConversionOps, ConvolutionOps, ElementwiseOps,
     FourierOps,     GatherOps,    HostOnlyOps,   LstmOps,        MatMulOps,
     MovementOps,    PoolingOps,   RecurrentOps,  ReductionOps,   ResamplingOps,
     ScanOps,        ScatterOps,   ShapeOps,      SlicingOps,     SortingOps,
-    SuppressionOps, StableHloOps, LandmarkOps,
+    SuppressionOps, StableHloOps, LandmarkOps,   ControlFlowOps, VariableOps,
 };
 
 }  // namespace glinfer::ops

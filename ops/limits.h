@@ -14,7 +14,9 @@ inline constexpr int kMaxTensors = 400'000;
 inline constexpr int kMaxTensorRank = 8;
 inline constexpr int64_t kMaxTensorElements = int64_t{1} << 30;
 inline constexpr int64_t kMaxSparseElements = int64_t{1} << 26;
-inline constexpr int kMaxNesting = 8;  // Composites within composites.
+inline constexpr int kMaxNesting = 8;  // Of composites, loops and branches.
+// Of a loop whose shapes change, and which is therefore written out.
+inline constexpr int kMaxWrittenTurns = 1024;
 
 }  // namespace glinfer::ops
 

@@ -27,6 +27,11 @@ void AddVariables(Part& part) {
       ++part.variables;
     }
   }
+  for (const auto& [name, tensor] : part.subgraph->resources) {
+    part.inputs.push_back(tensor);
+    part.outputs.push_back(tensor);
+    ++part.variables;
+  }
 }
 
 // For each tensor, the node that decodes it from a constant, or -1.
@@ -55,6 +60,7 @@ class Surveyor {
         infer_(infer),
         scope_(g_, subgraph_, part.model),
         guessed_(subgraph_.tensors.size()) {
+    g_.AllowLoops();
     for (const Tensor& tensor : subgraph_.tensors) {
       survey_.dims.emplace_back(tensor.dims);
     }
@@ -180,6 +186,9 @@ Part PartOf(const Subgraph& subgraph, absl::Span<const int> nodes,
 Value MakeInput(Builder& g, const Tensor& tensor, const Shape& dims) {
   const absl::StatusOr<DType> type = ValueType(tensor, dims);
   if (!type.ok()) return g.Fail(type.status());
+  if (tensor.type == TensorType::kResource) {
+    return g.Fail(absl::UnimplementedError("type resource is not supported"));
+  }
   if (TypeBits(tensor.type) < 8) {
     return g.Fail(absl::UnimplementedError(absl::StrCat(
         "type ", TypeName(tensor.type), " is only for constants")));

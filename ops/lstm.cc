@@ -59,14 +59,14 @@ class Lstm {
                             : cells_;
     Value h = State(op_, at_.states, pass.batch(), outputs);
     Value c = State(op_, at_.states + 1, pass.batch(), cells_);
-    const Value y = pass.Unroll(ProjectInputs(pass), [&](Value z) {
+    const Value y = pass.Scan(ProjectInputs(pass), {&h, &c}, [&](Value z) {
       z = z + recurrent.Times(h);
       const Value forget = Logistic(GateInput(z, kForgetGate, c));
       const Value input = first_ == kInputGate
                               ? Logistic(GateInput(z, kInputGate, c))
                               : 1 - forget;
       c = UpdateCell(forget * c, input * Activate(GateInput(z, kCellGate, c)));
-      return h = Output(Logistic(GateInput(z, kOutputGate, c)) * Activate(c));
+      h = Output(Logistic(GateInput(z, kOutputGate, c)) * Activate(c));
     });
     KeepState(op_, at_.states, h);
     KeepState(op_, at_.states + 1, c);
@@ -301,8 +301,7 @@ std::vector<OpDef> LstmOps() {
                      proj_clip,
                      {"time_major", Field::kBool, 3},
                      AsymmetricField(4),
-                     {"diagonal_recurrent_tensors", Field::kUnused, 5}})
-          .Limits(kSequenceLimits),
+                     {"diagonal_recurrent_tensors", Field::kUnused, 5}}),
       OpDef(52, "BIDIRECTIONAL_SEQUENCE_LSTM", 3, BidirectionalLstm)
           .Inputs(1, 48)
           .Outputs(1, 2)
@@ -312,8 +311,7 @@ std::vector<OpDef> LstmOps() {
                      proj_clip,
                      {"merge_outputs", Field::kBool, 3},
                      {"time_major", Field::kBool, 4, 1},
-                     AsymmetricField(5)})
-          .Limits(kSequenceLimits),
+                     AsymmetricField(5)}),
   };
 }
 

@@ -10,6 +10,7 @@
 #include "ops/flat_table.h"
 #include "ops/limits.h"
 #include "ops/op_table.h"
+#include "ops/variables.h"
 
 namespace glinfer::ops {
 namespace {
@@ -28,6 +29,7 @@ namespace sparsity { enum { kOrder, kBlockMap, kLevels }; }
 namespace level { enum { kFormat, kSize, kSegmentsTag, kSegments, kIndicesTag, kIndices }; }
 namespace node { enum { kCode, kInputs, kOutputs, kOptionsTag, kOptions, kCustomOptions,
                         kIntermediates = 8, kCustomPosition, kCustomSize, kOptions2Tag, kOptions2 }; }
+namespace handle { enum { kContainer, kName }; }
 namespace signature { enum { kInputs, kOutputs, kKey, kSubgraph = 4 }; }
 namespace entry { enum { kName, kIndex }; }  // Of metadata and of signatures.
 // clang-format on
@@ -143,6 +145,12 @@ absl::StatusOr<Signature> ReadSignature(const FlatTable& table,
   return result;
 }
 
+std::string VariableName(const FlatTable& options) {
+  const std::string container = options.String(handle::kContainer);
+  return absl::StrCat(container, container.empty() ? "" : "/",
+                      options.String(handle::kName));
+}
+
 class Parser {
  public:
   explicit Parser(Bytes file) : file_(file) {}
@@ -164,6 +172,7 @@ class Parser {
       ASSIGN_OR_RETURN(result.metadata[table.String(entry::kName)],
                        ReadBuffer(table.Scalar<uint32_t>(entry::kIndex)));
     }
+    RETURN_IF_ERROR(AddResourceVariables(result));
     return result;
   }
 
@@ -243,6 +252,8 @@ class Parser {
     result.code = std::max<int>(op.Scalar<int8_t>(code::kOldNumber),
                                 op.Scalar<int32_t>(code::kNumber));
     result.custom_name = op.String(code::kCustomName);
+    if (result.code == kVarHandleCode)
+      result.custom_name = VariableName(table.Table(node::kOptions));
     result.version = op.Scalar<int32_t>(code::kVersion, 1);
     ASSIGN_OR_RETURN(result.inputs, ReadTensorIndices(table, node::kInputs,
                                                       tensor_count, true));
@@ -275,6 +286,7 @@ class Parser {
   absl::StatusOr<Subgraph> ReadSubgraph(const FlatTable& table) const {
     Subgraph result;
     result.name = table.String(subgraph::kName);
+    result.is_from_file = true;
     const std::vector<FlatTable> tensors = table.Tables(subgraph::kTensors);
     const size_t count = tensors.size();
     result.tensors.reserve(count);

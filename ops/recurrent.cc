@@ -22,9 +22,9 @@ Value Rnn(OpContext& op, const Pass& pass, int first, int auxiliary_weights) {
   }
   const Stack recurrent(op, {first + 1});
   Value h = State(op, first + 3, pass.batch(), units);
-  const Value y = pass.Unroll(projected, [&](Value z) {
+  const Value y = pass.Scan(projected, {&h}, [&](Value z) {
     z = g.Reshape(z + recurrent.Times(h), h.shape());
-    return h = RecurrentActivation(op, z);
+    h = RecurrentActivation(op, z);
   });
   KeepState(op, first + 3, h);
   return y;
@@ -95,8 +95,7 @@ std::vector<OpDef> RecurrentOps() {
       OpDef(35, "UNIDIRECTIONAL_SEQUENCE_RNN", 3, ForwardRnn)
           .Inputs(5)
           .Types(kFloats)
-          .With(31, {time_major, ActivationField(1), AsymmetricField(2)})
-          .Limits(kSequenceLimits),
+          .With(31, {time_major, ActivationField(1), AsymmetricField(2)}),
       OpDef(46, "BIDIRECTIONAL_SEQUENCE_RNN", 3, BidirectionalRnn)
           .Inputs(9, 12)
           .Outputs(1, 2)
@@ -104,8 +103,7 @@ std::vector<OpDef> RecurrentOps() {
           .With(70, {time_major,
                      ActivationField(1),
                      {"merge_outputs", Field::kBool, 2},
-                     AsymmetricField(3)})
-          .Limits(kSequenceLimits),
+                     AsymmetricField(3)}),
   };
 }
 

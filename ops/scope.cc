@@ -1,7 +1,8 @@
 #include "ops/scope.h"
 
 #include <algorithm>
-#include <numeric>
+#include <map>
+#include <set>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -10,6 +11,7 @@
 #include "ops/limits.h"
 #include "ops/op_table.h"
 #include "ops/quantization.h"
+#include "ops/tensor_list.h"
 #include "ops/tensor_values.h"
 
 namespace glinfer::ops {
@@ -172,6 +174,40 @@ absl::StatusOr<const Subgraph*> Scope::Callee(int subgraph) const {
   return &model_[subgraph];
 }
 
+// The slices of a write to a list wait for its concatenation.
+absl::Status Scope::RunCalled() {
+  std::map<int, ListWrite> writes;
+  std::set<int> waiting;
+  for (const ListWrite& write : FindListWrites(subgraph_)) {
+    writes[write.concatenation] = write;
+    waiting.insert({write.head, write.tail});
+  }
+  for (int node = 0; node < static_cast<int>(subgraph_.nodes.size()); ++node) {
+    if (const auto found = writes.find(node); found != writes.end()) {
+      ASSIGN_OR_RETURN(const bool is_done,
+                       LowerListWrite(*this, found->second));
+      if (!is_done)
+        RETURN_IF_ERROR(RunAll({found->second.head, found->second.tail, node}));
+    } else if (waiting.count(node) == 0) {
+      RETURN_IF_ERROR(RunAll({node}));
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::vector<Value> Scope::GetResources() const {
+  std::vector<Value> values;
+  for (const auto& [name, tensor] : outermost_->subgraph_.resources)
+    values.push_back(outermost_->Get(tensor));
+  return values;
+}
+
+void Scope::SetResources(const std::vector<Value>& values) const {
+  auto next = values.begin();
+  for (const auto& [name, tensor] : outermost_->subgraph_.resources)
+    outermost_->values_[tensor] = *next++;
+}
+
 absl::StatusOr<std::vector<Value>> Scope::Call(
     int subgraph, const std::vector<Value>& inputs) {
   RETURN_IF_ERROR(g_.status());
@@ -181,23 +217,28 @@ absl::StatusOr<std::vector<Value>> Scope::Call(
     return absl::InvalidArgumentError(absl::StrCat(
         "there is no subgraph ", subgraph, " of ", inputs.size(), " inputs"));
   }
+  for (const Scope* scope = this; scope != nullptr; scope = scope->caller_) {
+    if (&scope->subgraph_ != &callee) continue;
+    return absl::ResourceExhaustedError(
+        absl::StrCat("subgraph ", subgraph, " calls itself"));
+  }
   outermost_->called_nodes_ += static_cast<int64_t>(callee.nodes.size());
-  outermost_->called_tensors_ += static_cast<int64_t>(callee.tensors.size());
+  outermost_->called_tensors_ += static_cast<int64_t>(
+      callee.tensors.size() + outermost_->subgraph_.resources.size());
   if (depth_ == kMaxNesting || outermost_->called_nodes_ > kMaxNodes ||
       outermost_->called_tensors_ > kMaxTensors) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("composites are limited to ", kMaxNesting, " levels, ",
-                     kMaxNodes, " nodes and ", kMaxTensors, " tensors"));
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "composites, loops and branches are limited to ", kMaxNesting,
+        " levels, ", kMaxNodes, " nodes and ", kMaxTensors, " tensors"));
   }
   Scope inner(g_, callee, model_);
   inner.depth_ = depth_ + 1;
+  inner.caller_ = this;
   inner.outermost_ = outermost_;
   for (size_t i = 0; i < inputs.size(); ++i) {
     RETURN_IF_ERROR(inner.Set(callee.inputs[i], inputs[i]));
   }
-  std::vector<int> nodes(callee.nodes.size());
-  std::iota(nodes.begin(), nodes.end(), 0);
-  RETURN_IF_ERROR(inner.RunAll(nodes));
+  RETURN_IF_ERROR(inner.RunCalled());
   std::vector<Value> outputs;
   outputs.reserve(callee.outputs.size());
   for (const int output : callee.outputs) outputs.push_back(inner.Get(output));

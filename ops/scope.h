@@ -36,11 +36,19 @@ class Scope {
 
   // Another subgraph of the model, or why it cannot be had.
   absl::StatusOr<const Subgraph*> Callee(int subgraph) const;
+  // The scope of the subgraph at which the run starts.
+  Scope& outermost() const { return *outermost_; }
+  // The present values of all the model's resource variables.
+  std::vector<Value> GetResources() const;
+  void SetResources(const std::vector<Value>& values) const;
+
   // Lowers another subgraph in place, and returns its outputs.
   absl::StatusOr<std::vector<Value>> Call(int subgraph,
                                           const std::vector<Value>& inputs);
 
  private:
+  absl::Status RunCalled();
+
   Builder& g_;
   const Subgraph& subgraph_;
   absl::Span<const Subgraph> model_;
@@ -48,6 +56,7 @@ class Scope {
   int depth_ = 0;
   int64_t called_nodes_ = 0;  // In all the calls below this scope.
   int64_t called_tensors_ = 0;
+  const Scope* caller_ = nullptr;
   Scope* outermost_ = this;
 };
 

@@ -5,12 +5,16 @@
 
 #include "absl/numeric/bits.h"
 #include "ops/quantization.h"
+#include "ops/update.h"
 
 namespace glinfer::ops {
 namespace {
 
 constexpr DType kFloat = DType::kFloat32;
 constexpr size_t kFewSteps = 8;
+// A turn costs a few dispatches more than its steps do, so it takes many of
+// them. A sequence of up to two turns is not worth a loop.
+constexpr int kStepsInATurn = 64;
 
 // Early converters labelled int8 weights as uint8.
 Value StoredWeights(OpContext& op, int i) {
@@ -27,6 +31,79 @@ Pass MakePass(OpContext& op, Value x) {
   x.dims<3>();
   return {x, {}, op.options.Bool("time_major") ? 0 : 1};
 }
+
+class Scanner {
+ public:
+  Scanner(const Pass& pass, Value projected, const std::vector<Value*>& state,
+          absl::FunctionRef<void(Value)> step)
+      : g_(projected.builder()),
+        pass_(pass),
+        projected_(projected),
+        state_(state),
+        step_(step) {}
+
+  // Writes out the steps of `count` times from `first` on, and joins their
+  // results. `shift`, unless it is empty, is added to each time.
+  Value WriteOut(int first, int count, Value shift = {}) const {
+    const int axis = pass_.time_axis;
+    Shape slice = projected_.shape();
+    slice.erase(slice.begin() + axis);
+    const bool is_single = projected_.dim(axis) == 1;
+    Coords at = Axes(slice);
+    at.insert(at.begin() + axis, is_single ? 0 : Builder::Lookup(slice, 0));
+    std::vector<Value> results(count);
+    for (int i = 0; i < count; ++i) {
+      const int place = pass_.backward ? count - 1 - i : i;
+      if (is_single) {
+        step_(g_.View(projected_, slice, at));
+      } else {
+        const Value time = g_.Parameter(first + place);
+        step_(g_.Gather(projected_, slice, {shift ? time + shift : time}, at));
+      }
+      results[place] = g_.Reshape(*state_[0], ResultShape(1));
+    }
+    return JoinSteps(g_, results, axis);
+  }
+
+  // The same for `turns` times kStepsInATurn steps, as a loop.
+  Value Loop(int first, int turns) const {
+    const int count = turns * kStepsInATurn;
+    std::vector<Value> initial = {
+        g_.Scalar(DType::kInt32, pass_.backward ? count - kStepsInATurn : 0),
+        g_.Fill(kFloat, ResultShape(count), 0)};
+    for (const Value* x : state_) initial.push_back(*x);
+    const Builder::OpenLoop loop = g_.BeginLoop(initial);
+    SetState(loop.variables);
+    const Value shift = loop.variables[0];
+    const Value results = WriteOut(first, kStepsInATurn, shift);
+    std::vector<Value> next = {
+        shift + (pass_.backward ? -kStepsInATurn : kStepsInATurn),
+        UpdateSlice(loop.variables[1], results, pass_.time_axis, shift)};
+    for (const Value* x : state_) next.push_back(*x);
+    const std::vector<Value> after = g_.EndLoop(loop, next, turns);
+    SetState(after);
+    return after[1];
+  }
+
+ private:
+  Shape ResultShape(int steps) const {
+    Shape shape = {pass_.batch(), state_[0]->dim(-1)};
+    shape.insert(shape.begin() + pass_.time_axis, steps);
+    return shape;
+  }
+
+  // From the last of a loop's variables.
+  void SetState(const std::vector<Value>& variables) const {
+    size_t next = variables.size() - state_.size();
+    for (Value* x : state_) *x = variables[next++];
+  }
+
+  Builder& g_;
+  const Pass& pass_;
+  const Value projected_;
+  const std::vector<Value*>& state_;
+  const absl::FunctionRef<void(Value)> step_;
+};
 
 }  // namespace
 
@@ -124,28 +201,24 @@ void KeepState(OpContext& op, int i, Value state) {
   if (!status.ok()) op.g.Fail(status);
 }
 
-Value Pass::Unroll(Value projected,
-                   absl::FunctionRef<Value(Value)> step) const {
+Value Pass::Scan(Value projected, const std::vector<Value*>& state,
+                 absl::FunctionRef<void(Value)> step) const {
   if (!x || !projected) return {};
   Builder& g = x.builder();
   const int steps = x.dim(time_axis);
   if (steps == 0) return g.Fail(Refusal("its sequence is empty"));
-  if (!CheckSteps(g, steps)) return {};
-  Shape slice = projected.shape();
-  slice.erase(slice.begin() + time_axis);
-  Coords at = Axes(slice);
-  at.insert(at.begin() + time_axis, steps > 1 ? Builder::Lookup(slice, 0) : 0);
-  std::vector<Value> results(steps);
-  for (int i = 0; i < steps; ++i) {
-    const int time = backward ? steps - 1 - i : i;
-    const Value y =
-        step(steps > 1 ? g.Gather(projected, slice, {g.Parameter(time)}, at)
-                       : g.View(projected, slice, at));
-    Shape shape = {batch(), y.dim(-1)};
-    shape.insert(shape.begin() + time_axis, 1);
-    results[time] = g.Reshape(y, shape);
-  }
-  return JoinSteps(g, results, time_axis);
+  const bool loops = g.allows_loops() && steps > 2 * kStepsInATurn;
+  if (!CheckSteps(g, loops ? kStepsInATurn : steps)) return {};
+  const Scanner scanner(*this, projected, state, step);
+  if (!loops) return scanner.WriteOut(0, steps);
+
+  // The steps that fill no turn come last, in the direction of the pass.
+  const int rest = steps % kStepsInATurn;
+  const Value most = scanner.Loop(backward ? rest : 0, steps / kStepsInATurn);
+  if (rest == 0) return most;
+  const Value last = scanner.WriteOut(backward ? 0 : steps - rest, rest);
+  return backward ? g.Concat({last, most}, time_axis)
+                  : g.Concat({most, last}, time_axis);
 }
 
 Value Forward(OpContext& op, Layer layer) {

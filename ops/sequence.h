@@ -1,7 +1,8 @@
 // What the ops that go step by step have in common.
 //
-// Steps are written out in the graph. They read their number from memory, so
-// that all of them share the programs of one.
+// Steps are written out in the graph, and a long sequence is a loop over a run
+// of them. They read their number from memory, so all share the programs of
+// one.
 
 #ifndef GLINFER_OPS_SEQUENCE_H_
 #define GLINFER_OPS_SEQUENCE_H_
@@ -13,9 +14,8 @@
 
 namespace glinfer::ops {
 
-// The most steps of one node.
+// The most steps that one node writes out.
 inline constexpr int kMaxSteps = 2048;
-inline constexpr char kSequenceLimits[] = "at most 2,048 steps";
 
 // Once a graph is this large, no more steps are written into it.
 inline constexpr int kMaxUnrolledNodes = 1 << 20;
@@ -73,8 +73,10 @@ struct Pass {
   int batch() const { return x.dim(1 - time_axis); }
 
   // Calls `step` on each time's slice [batch, ...] of `projected`, which starts
-  // with the two axes of x, and joins the results [batch, size] likewise.
-  Value Unroll(Value projected, absl::FunctionRef<Value(Value)> step) const;
+  // with the two axes of x. It updates all of `state`, of which the first is
+  // its result [batch, size]. The results are joined along the same two axes.
+  Value Scan(Value projected, const std::vector<Value*>& state,
+             absl::FunctionRef<void(Value)> step) const;
 };
 using Layer = absl::FunctionRef<Value(const Pass&)>;
 

@@ -6,6 +6,7 @@
 #define GLINFER_OPS_SUBGRAPH_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -71,8 +72,8 @@ struct Tensor {
 inline constexpr int kCustomCode = 32;
 
 struct Node {
-  int code = 0;  // The builtin's number, or kCustomCode.
-  std::string custom_name;
+  int code = 0;             // The builtin's number, or kCustomCode.
+  std::string custom_name;  // Of a custom op, or of the variable of VAR_HANDLE.
   int version = 1;
   // Indices of tensors; -1 for an optional operand that is left out.
   std::vector<int> inputs;
@@ -88,6 +89,9 @@ struct Subgraph {
   std::vector<Node> nodes;  // In the order in which they run.
   std::vector<int> inputs;
   std::vector<int> outputs;
+  // An interpreter keeps its control flow and its resources to itself.
+  bool is_from_file = false;
+  std::map<std::string, int> resources;  // See ops/variables.h.
 };
 
 // A RESHAPE takes its shape from its options unless its second input is a

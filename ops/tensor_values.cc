@@ -22,6 +22,7 @@ std::optional<DType> TypeThatHolds(TensorType type) {
       return DType::kFloat16;
     case TensorType::kInt64:
     case TensorType::kInt32:
+    case TensorType::kResource:  // A handle: see ops/variables.h.
     case TensorType::kUint32:
       return DType::kInt32;
     case TensorType::kInt16:
@@ -113,6 +114,9 @@ Shape DimsOf(const Tensor& tensor, Value x) {
 }
 
 Value LoadConstant(Builder& g, const Tensor& tensor, DType type) {
+  if (tensor.type == TensorType::kResource) {
+    return g.Fail(absl::InvalidArgumentError("a resource cannot be constant"));
+  }
   Shape shape = tensor.dims;
   if (tensor.type == TensorType::kComplex64) shape.push_back(2);
   if (Elements(shape) == 0) return g.Fill(type, shape, 0);

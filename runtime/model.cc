@@ -17,6 +17,7 @@
 #include "common/status_macros.h"
 #include "ops/quantization.h"
 #include "ops/tensor_values.h"
+#include "ops/variables.h"
 #include "runtime/device.h"
 #include "runtime/executor.h"
 #include "runtime/state_table.h"
@@ -164,9 +165,14 @@ absl::Status Model::Self::KeepVariablesOnGpu() {
     const ops::Tensor& tensor = part.subgraph->tensors[part.inputs[input]];
     RETURN_IF_ERROR(ops::ValueType(tensor, tensor.dims).status());
     TensorInfo info = Describe(tensor);
+    const auto resource = part.subgraph->resources.find(tensor.name);
+    const bool is_shared = resource != part.subgraph->resources.end() &&
+                           resource->second == part.inputs[input];
     // The names of tensors need not differ.
-    while (variables.Find(info.name)) absl::StrAppend(&info.name, "#", input);
-    const auto& state = variables.Add(*source->device, info).state;
+    while (!is_shared && variables.Find(info.name))
+      absl::StrAppend(&info.name, "#", input);
+    StateTable& table = is_shared ? source->states : variables;
+    const auto& state = table.Add(*source->device, info).state;
     executor.CarryInput(input, state);
     RETURN_IF_ERROR(executor.CarryOutput(output, state));
   }
@@ -215,6 +221,13 @@ absl::StatusOr<Model> Model::Open(std::shared_ptr<const void> memory,
   source->device = std::move(device);
   if (!source->device) {
     ASSIGN_OR_RETURN(source->device, Device::Create(options.device));
+  }
+  ASSIGN_OR_RETURN(auto initial, ops::InitialValues(source->file));
+  const ops::Subgraph& first = source->file.subgraphs[0];
+  for (auto& [name, bytes] : initial) {
+    source->states.Add(*source->device,
+                       Describe(first.tensors[first.resources.at(name)]),
+                       std::move(bytes));
   }
   const std::vector<ops::Signature>& signatures = source->file.signatures;
   return Enter(source, signatures.empty() ? nullptr : signatures.data());

@@ -9,19 +9,29 @@
 
 #include "common/builder.h"
 #include "compiler/compile.h"
+#include "compiler/routine.h"
 #include "ops/lower.h"
 #include "ops/model_file.h"
+#include "ops/variables.h"
 
 namespace glinfer {
 namespace {
 
 // For the least device that ES 3.1 allows.
-void EmitShaders(const Graph& graph) {
-  compiler::Compile(graph, DeviceInfo(), CompileOptions()).IgnoreError();
+void EmitShaders(const Graph& graph, int variables) {
+  std::vector<compiler::Carried> carried;
+  for (int i = variables; i > 0; --i) {
+    carried.push_back({static_cast<int>(graph.inputs.size()) - i,
+                       static_cast<int>(graph.outputs.size()) - i});
+  }
+  for (const compiler::Block& block :
+       compiler::MakeRoutine(graph, {}, carried).blocks)
+    compiler::Compile(block.graph, DeviceInfo(), block.options).IgnoreError();
 }
 
 void Compile(const ops::Part& part) {
   Builder g;
+  g.AllowLoops();
   std::vector<Value> inputs;
   for (const int i : part.inputs) {
     const ops::Tensor& tensor = part.subgraph->tensors[i];
@@ -34,7 +44,7 @@ void Compile(const ops::Part& part) {
   }
   for (const Value output : lowered->outputs) g.Output(output);
   const absl::StatusOr<Graph> graph = std::move(g).Build();
-  if (graph.ok()) EmitShaders(*graph);
+  if (graph.ok()) EmitShaders(*graph, part.variables);
 }
 
 }  // namespace
@@ -42,7 +52,9 @@ void Compile(const ops::Part& part) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto file = glinfer::ops::ReadModelFile({data, size});
-  if (file.ok()) glinfer::Compile(glinfer::ops::WholeSubgraph(*file, 0));
+  if (!file.ok()) return 0;
+  glinfer::ops::InitialValues(*file).IgnoreError();
+  glinfer::Compile(glinfer::ops::WholeSubgraph(*file, 0));
   return 0;
 }
 
