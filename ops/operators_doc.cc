@@ -121,7 +121,7 @@ std::string LimitRows() {
          Row("Tensors", kMaxTensors) + Row("Rank of a tensor", kMaxTensorRank) +
          Row("Elements in a tensor", kMaxTensorElements) +
          Row("Elements in a sparse tensor", kMaxSparseElements) +
-         Row("Composites within composites", kMaxNesting);
+         Row("Levels of composites, loops and branches", kMaxNesting);
 }
 
 std::string Page() {

@@ -4,7 +4,7 @@ import pytest
 
 from testing import engines
 from testing.net import Net
-from testing.oracle import check, check_refused, single_op
+from testing.oracle import check, check_net, check_refused, single_op
 from testing.tensors import f32, i8, i16, i32, u8
 
 RUNS = 3  # So that state has to carry over.
@@ -176,15 +176,32 @@ def test_steps_share_programs(tmp_path):
     assert 1 < len({path.read_text() for path in tmp_path.glob("*.comp")}) < 25
 
 
+@pytest.mark.parametrize("steps, time_major", [(192, True), (131, False)])
+def test_long_sequences_are_loops(steps, time_major):
+    x = f32(steps, 2, 3) if time_major else f32(2, steps, 3)
+    weights = lambda *shape: f32(*shape, lo=-0.3, hi=0.3).const()  # noqa: E731
+    options = {"time_major": time_major, "fused_activation_function": "TANH", "out": [f32(), f32()]}
+    check("BIDIRECTIONAL_SEQUENCE_RNN", [x, *rnn(weights), *rnn(weights, units=4), *[None] * 3], runs=2, **options)
+
+
+def test_a_longer_sequence_takes_no_more_kernels():
+    def lstm(steps):
+        inputs = [f32(2, steps, 3), *float_lstm("")]
+        return single_op("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, fused_activation_function="TANH")
+
+    short, long = (engines.Standalone(lstm(steps).build()).summary().dispatches for steps in (200, 5000))
+    assert long <= 1.2 * short
+    check_net(lstm(5000), delegate=False, tolerance=1e-3)
+
+
 def test_the_steps_of_all_nodes_together_are_limited():
     net = Net()
-    x = net.add(f32(2, 2048, 5))
-    for _ in range(200):
+    x = net.add(f32(2, 128, 5))
+    for _ in range(3000):
         x = net.op("UNIDIRECTIONAL_SEQUENCE_RNN", [x, *rnn(real, inputs=5)])
     with pytest.raises(RuntimeError, match="steps written out"):
         engines.Standalone(net.build(x))
 
 
 def test_refusals():
-    check_refused("more than", "UNIDIRECTIONAL_SEQUENCE_RNN", [f32(2, 5000, 3), *rnn(real)])
     check_refused("state", "RNN", [f32(3, 3), *rnn(real)])

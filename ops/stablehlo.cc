@@ -10,6 +10,7 @@
 #include "ops/context.h"
 #include "ops/families.h"
 #include "ops/segments.h"
+#include "ops/update.h"
 #include "ops/window.h"
 
 namespace glinfer::ops {
@@ -263,6 +264,7 @@ struct Rows {
   // The row and the column of each element of the operand.
   Index place;
   Index column;
+  Value positions;  // [places, width]: the inverse, in row-major order.
 };
 
 Rows ToRows(OpContext& op, const Slices& slices, const Shape& shape,
@@ -301,10 +303,19 @@ Rows ToRows(OpContext& op, const Slices& slices, const Shape& shape,
   const auto position = [&](const std::vector<int>& axes) {
     return Flatten(Pick(Axes(shape), axes), Pick(shape, axes));
   };
+  const Shape table = {op.Size(Elements(Pick(shape, addressed))), width};
+  Coords at(shape.size());
+  for (const int side : {0, 1}) {
+    const std::vector<int>& axes = side == 0 ? addressed : whole;
+    const Coords digits = Unflatten(Axes(table)[side], Pick(shape, axes));
+    for (size_t j = 0; j < axes.size(); ++j) at[axes[j]] = digits[j];
+  }
   return {g.Reshape(g.Transpose(updates, order), {count, width}),
           g.Reshape(Select(inside, target, -1), {count}),
-          op.Size(Elements(Pick(shape, addressed))), position(addressed),
-          position(whole)};
+          table[0],
+          position(addressed),
+          position(whole),
+          g.Iota(table, Flatten(at, shape))};
 }
 
 // An empty subgraph means that updates replace elements, and the last one wins.
@@ -327,13 +338,15 @@ absl::Status Scatter(OpContext& op) {
     return op.OutStored(x);
   }
   const Rows rows = ToRows(op, slices, shape, updates);
+  const RowWrites writes(x, rows.targets, rows.positions);
   if (body->nodes.empty()) {
     const Value writer = g.View(LastWriters(g, rows.targets, rows.places),
                                 shape, {rows.place, 0});
-    return op.OutStored(
-        Select(Less(writer, 0), x,
-               g.Gather(rows.updates, shape, {writer},
-                        {Builder::Lookup(shape, 0), rows.column})));
+    const Value y = Select(Less(writer, 0), x,
+                           g.Gather(rows.updates, shape, {writer},
+                                    {Builder::Lookup(shape, 0), rows.column}));
+    if (writes) writes.Note(y, rows.updates);
+    return op.OutStored(y);
   }
   ASSIGN_OR_RETURN(const Function fold, FoldOf(*body));
   return OutFolded(op, fold, [&](DType type) {
@@ -342,12 +355,20 @@ absl::Status Scatter(OpContext& op) {
         IsFloat(type) && (fold == Function::kMin || fold == Function::kMax);
     Value terms = g.Cast(rows.updates, type);
     if (tests_nan) terms = NanAs(terms, Identity(fold, type));
-    const Value folded =
-        g.View(FoldSegments(g, fold, terms, rows.targets, rows.places), shape,
-               {rows.place, rows.column});
-    const Value old = g.Cast(x, type);
-    const Value y = Apply(fold, {old, folded});
-    return tests_nan ? Select(IsNan(old), old, y) : y;
+    const auto combine = [&](Value old, Value folded) {
+      const Value y = Apply(fold, {old, folded});
+      return tests_nan ? Select(IsNan(old), old, y) : y;
+    };
+    const Value y =
+        combine(g.Cast(x, type),
+                g.View(FoldSegments(g, fold, terms, rows.targets, rows.places),
+                       shape, {rows.place, rows.column}));
+    if (writes && type == x.type()) {
+      writes.Note(y, combine(writes.OldRows(),
+                             FoldSegments(g, fold, terms, writes.last(),
+                                          terms.dim(0))));
+    }
+    return y;
   });
 }
 

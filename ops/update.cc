@@ -49,4 +49,33 @@ Value UpdateSlice(Value x, Value update, int axis, Value start) {
   return UpdateSlice(x, update, starts);
 }
 
+RowWrites::RowWrites(Value x, Value targets, Value positions)
+    : x_(x), targets_(targets) {
+  constexpr int kMostRows = 4096;
+  if (!x || !targets || targets.dim(0) > kMostRows) return;
+  Builder& g = x.builder();
+  const int count = targets.dim(0);
+  const Value row = g.Iota({count}, Axes({count})[0]);
+  const Value agree = Equal(g.Reshape(targets, {count, 1}), targets);
+  last_ = g.ReduceLast(Function::kMax, Select(agree, row, -1), 1);
+  const Value target =
+      g.Reshape(Select(Equal(last_, row), targets, -1), {count, 1});
+  const Shape shape = {count, positions.dim(1)};
+  positions_ = g.Gather(positions, shape, {target},
+                        {Builder::Lookup(shape, 0), Axes(shape)[1]}, -1);
+}
+
+Value RowWrites::OldRows() const {
+  Builder& g = x_.builder();
+  const Shape shape = positions_.shape();
+  return g.Gather(g.Reshape(x_, {static_cast<int>(Elements(x_.shape()))}),
+                  shape, {positions_}, {Builder::Lookup(shape, 0)});
+}
+
+void RowWrites::Note(Value result, Value rows) const {
+  Builder& g = x_.builder();
+  g.NoteUpdate(result, x_, rows, positions_,
+               g.ReduceLast(Function::kMax, Less(targets_, 0), 1));
+}
+
 }  // namespace glinfer::ops

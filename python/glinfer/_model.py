@@ -7,8 +7,8 @@ import itertools
 import os
 import threading
 import weakref
-from collections.abc import Iterable, Sequence
-from ctypes import byref, c_float, c_int, c_size_t, c_void_p
+from collections.abc import Generator, Iterable, Sequence
+from ctypes import CFUNCTYPE, byref, c_float, c_int, c_size_t, c_void_p
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -53,6 +53,21 @@ def _find(name: str, tensors: Sequence[TensorInfo], kind: str) -> int:
     if name not in names:
         raise TypeError(f"the model has no {kind} {name!r}; it has {', '.join(names) or 'none'}")
     return names.index(name)
+
+
+def _catch_interrupts(caught: list[BaseException]) -> Generator[int, object, None]:
+    """Gives the library's question "should this run stop?" to Python, which runs its signal handlers then.
+
+    They raise wherever Python next executes. That is inside this `try`, but would be at the very start of a function.
+    """
+    while True:
+        try:
+            while True:
+                yield len(caught)
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            caught.append(error)
 
 
 class Model:
@@ -177,8 +192,16 @@ class Model:
                 sources[self._input_indices[i]] = array.ctypes.data
             for index, result in zip(self._output_indices, results):
                 targets[index] = result.ctypes.data
-            check(api.glinfer_model_run(self._handle, sources, targets))
+            try:
+                check(api.glinfer_model_run(self._handle, sources, targets))
+            finally:
+                if self._interrupts:
+                    raise self._interrupts.pop() from None
         return results
+
+    def cancel(self) -> None:
+        """Makes the run that another thread has under way fail at the next turn of a loop."""
+        check(api.glinfer_model_cancel(self._handle))
 
     def _state(self, name: str) -> TensorInfo:
         states = self.states
@@ -221,6 +244,11 @@ class Model:
 
     def _start_afresh(self) -> None:
         self.frame_matrix = None
+        self._interrupts: list[BaseException] = []
+        catcher = _catch_interrupts(self._interrupts)
+        next(catcher)
+        self._is_interrupted = CFUNCTYPE(c_int, c_void_p)(catcher.send)
+        check(api.glinfer_model_set_interrupt(self._handle, self._is_interrupted, None))
         self._images: dict[int, bytes] = {}  # How the inputs that take frames are compiled.
         # The library's number for each of `inputs` and `outputs`. It also counts the tensors that are carried.
         self._input_indices = list(range(api.glinfer_model_input_count(self._handle)))
