@@ -70,6 +70,8 @@ def set_item(net, items, i, item, skipped=1):
     head = net.op("SLICE", [items, const([0, 0, 0]), vector(i, -1)], f32(1, 2, 6))
     after = vector(net.op("ADD", [i, const(skipped)], i32()), 0)
     tail = net.op("SLICE", [items, after, const([-1] * 3)], f32(1, 2, 6))
+    for part in (head, tail):
+        net.graph.tensors[part].shapeSignature = [-1, 2, 6]
     return net.op("CONCATENATION", [head, net.op("RESHAPE", [item, const([1, 2, 6])], f32(1, 2, 6)), tail], f32(1, 2, 6))
 
 
