@@ -16,9 +16,16 @@ load("//third_party:dependencies.bzl", "glinfer_dependencies")
 
 glinfer_dependencies()
 
-# Only the portable configurations of .bazelrc use this.
-new_local_repository(
-    name = "portable_abseil",
+# Only the portable and Android configurations of .bazelrc use the rest.
+[new_local_repository(
+    name = kind + "_abseil",
     build_file = "//third_party/portable:abseil.BUILD.bazel",
-    path = "build/portable/abseil",
-)
+    path = "build/{}/abseil".format(kind),
+) for kind in [
+    "android",
+    "portable",
+]]
+
+load("//third_party/android:ndk.bzl", "ndk_repository")
+
+ndk_repository(name = "android_ndk")

@@ -60,7 +60,8 @@ absl::Status Bench(const Arguments& arguments);
 absl::Status Tune(const Arguments& arguments);
 absl::Status Inspect(const Arguments& arguments);
 absl::Status Devices(const Arguments& arguments);
-// A departure is kAborted.
+// In these two, a departure is kAborted.
+absl::Status ReportDevice(const Arguments& arguments);
 absl::Status Verify(const Arguments& arguments);
 
 }  // namespace glinfer::cli

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <new>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -29,7 +30,7 @@ constexpr char kFooter[] = R"(Examples:
 
 Exit codes:
   0 success        2 bad command line    4 unsupported model
-  1 other failure  3 no usable GPU       5 verify found a departure)";
+  1 other failure  3 no usable GPU       5 a check found a departure)";
 
 ExitCode Exit(const absl::Status& status) {
   if (status.ok()) return kSuccess;
@@ -51,6 +52,10 @@ class CommandLine {
     AddInspect();
     AddVerify();
     Add("devices", Devices, "List the GPUs", "  glinfer devices --json");
+    AddOptions(
+        Add("report", ReportDevice, "Check and time this GPU, for a bug report",
+            "  glinfer report > report.json"),
+        {"device", "limits", "quirks"});
     app_.footer(kFooter);
   }
 
@@ -99,8 +104,15 @@ class CommandLine {
     app.add_option("--shape", a_.shapes, "Resize an input, as in 1,512,512,3")
         ->option_text("[NAME=]SIZES")
         ->allow_extra_args(false);
+    AddOptions(app);
+    app.option_defaults()->group("Options");
+  }
+
+  // The library's options, or of those only some.
+  void AddOptions(CLI::App& app, const std::set<std::string>& only = {}) {
     for (const OptionInfo& info : ListOptions()) {
       const std::string key = info.key;
+      if (!only.empty() && only.count(key) == 0) continue;
       // A command has no context to share, and tuning is a command.
       if (info.scope != OptionInfo::kAll || key == "context" || key == "tune" ||
           key == "guard") {
@@ -114,7 +126,6 @@ class CommandLine {
              info.help)
           ->type_name(info.values);
     }
-    app.option_defaults()->group("Options");
   }
 
   void AddInputs(CLI::App& app, const char* help) {

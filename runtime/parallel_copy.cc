@@ -10,8 +10,13 @@ namespace {
 constexpr size_t kMinSpinningPart = 48 << 10;
 constexpr size_t kMinSleepingPart = 1 << 20;
 
-// Copies closer together than this are a steady stream.
+// Copies closer together than this are a steady stream, during which helpers
+// spin. On a phone that would drain the battery, so there they always sleep.
+#ifdef __ANDROID__
+constexpr std::chrono::milliseconds kSteadyGap(0);
+#else
 constexpr std::chrono::milliseconds kSteadyGap(2);
+#endif
 
 void Pause() {
 #if defined(__x86_64__)
