@@ -262,6 +262,14 @@ Value Builder::Map(Function function, const std::vector<Operand>& operands) {
   return Add(std::move(node));
 }
 
+Value Builder::MapLike(const Node& node, const std::vector<Value>& operands) {
+  if (node.function == Function::kCast) return Cast(operands[0], node.type);
+  if (node.function == Function::kBitcast) {
+    return Bitcast(operands[0], node.type);
+  }
+  return Map(node.function, {operands.begin(), operands.end()});
+}
+
 Value Builder::Cast(Value x, DType type) {
   if (!Usable(x)) return {this, -1};
   if (x.type() == type) return x;

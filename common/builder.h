@@ -134,6 +134,8 @@ class Builder {
   // Arithmetic is in float32 or int32: Cast the narrow types first.
 
   Value Map(Function function, const std::vector<Operand>& operands);
+  // The function of the kMap `node`, which may be a cast, on other operands.
+  Value MapLike(const Node& node, const std::vector<Value>& operands);
   // Floats truncate toward zero, and must fit an integer type. Integers wrap.
   Value Cast(Value x, DType type);
   // Between float32 and int32.

@@ -306,8 +306,8 @@ std::vector<std::vector<double>> Evaluate(
 
 std::shared_ptr<const void> Encode(DType type,
                                    const std::vector<double>& values) {
-  const auto bytes =
-      std::make_shared<std::vector<char>>(values.size() * HostBytes(type));
+  const auto bytes = std::make_shared<std::vector<char>>(
+      HostBytes(type, static_cast<int64_t>(values.size())));
   for (size_t i = 0; i < values.size(); ++i) {
     StoreElement(values[i], type, static_cast<int64_t>(i), bytes->data());
   }

@@ -51,6 +51,9 @@ void Store(T value, int64_t i, void* data) {
 
 const char* Name(DType type) { return Info(type).name; }
 int HostBytes(DType type) { return CeilDiv(Info(type).bits, 8); }
+int64_t HostBytes(DType type, int64_t elements) {
+  return CeilDiv<int64_t>(elements * Info(type).bits, 8);
+}
 int DeviceBits(DType type) { return Info(type).bits; }
 bool IsFloat(DType type) { return std::isinf(Info(type).highest); }
 double Lowest(DType type) { return Info(type).lowest; }
@@ -79,8 +82,9 @@ double LoadElement(const void* data, DType type, int64_t i) {
     case DType::kInt16:
       return Load<int16_t>(data, i);
     case DType::kInt8:
-    case DType::kInt4:
       return Load<int8_t>(data, i);
+    case DType::kInt4:
+      return ((Load<uint8_t>(data, i / 2) >> (i % 2 * 4) & 15) ^ 8) - 8;
     case DType::kUint8:
       return Load<uint8_t>(data, i);
     case DType::kBool:
@@ -97,7 +101,10 @@ void StoreElement(double value, DType type, int64_t i, void* data) {
   const auto whole = static_cast<int32_t>(Convert(value, type));
   if (type == DType::kInt32) return Store(whole, i, data);
   if (type == DType::kInt16) return Store(static_cast<int16_t>(whole), i, data);
-  Store(static_cast<uint8_t>(whole), i, data);
+  if (type != DType::kInt4) return Store(static_cast<uint8_t>(whole), i, data);
+  const int shift = static_cast<int>(i % 2 * 4);
+  const int other = Load<uint8_t>(data, i / 2) & (0xf0 >> shift);
+  Store(static_cast<uint8_t>(other | (whole & 15) << shift), i / 2, data);
 }
 
 uint16_t FloatToHalf(float value) {

@@ -16,13 +16,15 @@ enum class DType : uint8_t {
   kInt16,
   kInt8,
   kUint8,
-  kInt4,  // Constants only: a byte each on the host, half a byte on the GPU.
+  kInt4,  // Constants only. Two share a byte, the first in its low bits.
   kBool,  // A byte each, 0 or 1.
 };
 
 // "float32", "int8" and so on.
 const char* Name(DType type);
 int HostBytes(DType type);
+// Of an array, in which int4 is packed.
+int64_t HostBytes(DType type, int64_t elements);
 int DeviceBits(DType type);
 bool IsFloat(DType type);
 

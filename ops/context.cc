@@ -58,11 +58,15 @@ Value OpContext::Blockwise(int i) {
     return g.Fail(
         Refusal("blocks of ", q.block_size, " do not divide ", ToString(dims)));
   }
+  Shape blocks = dims;
+  Coords at = Axes(dims);
+  if (!dims.empty()) {
+    blocks.back() /= q.block_size;
+    at.back() = at.back() / q.block_size;
+  }
   const auto for_each_value = [&](int tensor) {
-    const Value blocks =
-        g.Reshape(scope.Get(tensor), {Size(Elements(dims) / q.block_size)});
-    return g.View(g.Cast(blocks, kFloat), dims,
-                  {Flatten(Axes(dims), dims) / q.block_size});
+    return g.View(g.Cast(g.Reshape(scope.Get(tensor), blocks), kFloat), dims,
+                  at);
   };
   Value x = g.Cast(Stored(i), kFloat);
   if (q.zero_point_tensor >= 0) x = x - for_each_value(q.zero_point_tensor);

@@ -58,6 +58,14 @@ std::vector<uint8_t> Unpack(Bytes packed, TensorType type) {
   return values;
 }
 
+std::vector<uint8_t> PackInt4(Bytes values) {
+  std::vector<uint8_t> packed(CeilDiv<size_t>(values.size(), 2));
+  for (size_t i = 0; i < values.size(); ++i) {
+    packed[i / 2] |= (values[i] & 15) << (i % 2 * 4);
+  }
+  return packed;
+}
+
 Value Narrow(Builder& g, const Tensor& tensor, const uint8_t* data) {
   const bool is_bias = tensor.quantization.present();
   std::vector<double> values(Elements(tensor.dims));
@@ -122,6 +130,14 @@ Value LoadConstant(Builder& g, const Tensor& tensor, DType type) {
   if (Elements(shape) == 0) return g.Fill(type, shape, 0);
 
   Bytes data = *tensor.data;
+  const bool is_usable_as_stored =
+      tensor.type == TensorType::kInt4 && !tensor.sparsity &&
+      static_cast<int64_t>(data.size()) >= HostBytes(type, Elements(shape));
+  if (is_usable_as_stored) {
+    return g.Constant(
+        type, shape,
+        std::shared_ptr<const void>(std::shared_ptr<void>(), data.data()));
+  }
   std::shared_ptr<std::vector<uint8_t>> owned;
   const auto own = [&](std::vector<uint8_t> bytes) {
     owned = std::make_shared<std::vector<uint8_t>>(std::move(bytes));
@@ -140,6 +156,7 @@ Value LoadConstant(Builder& g, const Tensor& tensor, DType type) {
         " has only ", tensor.data->size(), " bytes")));
   }
   if (tensor.type == TensorType::kInt64) return Narrow(g, tensor, data.data());
+  if (type == DType::kInt4) own(PackInt4(data));
   return g.Constant(type, shape,
                     std::shared_ptr<const void>(owned, data.data()));
 }

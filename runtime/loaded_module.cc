@@ -30,7 +30,7 @@ WeightStore::Key KeyOf(const Tensor& tensor, const Node& node) {
   }
   const int64_t bytes = node.expand.make
                             ? node.expand.source_bytes
-                            : Elements(node.shape) * HostBytes(node.type);
+                            : HostBytes(node.type, Elements(node.shape));
   const XXH128_hash_t hash =
       XXH3_128bits_withSeed(node.data.get(), bytes, form);
   return {hash.high64, hash.low64};

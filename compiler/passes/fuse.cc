@@ -162,8 +162,12 @@ class Fuser {
           conversions[id] * std::max(use.repeats, 2.0) > kCheapConversion) {
         fusion_.is_root[id] = true;
       }
+      // Large constants would not fit the one slot of a stage's own.
+      const bool is_large = HostBytes(node.type, Elements(node.shape)) >
+                            device_.max_block_bytes / 4;
       fusion_.is_shared[id] =
-          node.op == Op::kConstant && use.several && node.support > 1024;
+          node.op == Op::kConstant &&
+          (is_large || (use.several && node.support > 1024));
       if (fusion_.is_root[id]) use = {MixHash(0, id), false, 1};
       for (size_t i = 0; i < node.operands.size(); ++i) {
         Use& below = uses[node.operands[i]];

@@ -78,8 +78,9 @@ void Pack(const Tensor& tensor, const Node& node, char* target) {
     });
   } else if (node.type == DType::kInt4) {
     Rearrange(tensor, node.shape, [=](size_t from, int64_t to) {
-      target[to / 2] = static_cast<char>(target[to / 2] | (source[from] & 15)
-                                                              << (to % 2 * 4));
+      const int value = source[from / 2] >> (from % 2 * 4) & 15;
+      target[to >> 1] =
+          static_cast<char>(target[to >> 1] | value << (to & 1) * 4);
     });
   } else {
     const int bytes = HostBytes(node.type);

@@ -8,8 +8,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
+#include "compiler/passes/cut.h"
 #include "compiler/passes/fuse.h"
 #include "compiler/passes/layout.h"
+#include "compiler/passes/merge_products.h"
 #include "compiler/passes/precision.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/passes/winograd.h"
@@ -265,8 +267,18 @@ class StageMaker {
     const Node& constant = graph_[read.node];
     const bool is_half =
         read.in_reduce && HalvesLayer(stage) && SuitsHalves(constant);
-    return AddTensor(LayOutConstant(graph_, read, graph_[stage.root].rank(),
-                                    is_half ? DType::kFloat16 : constant.type));
+    const DType element = is_half ? DType::kFloat16 : constant.type;
+    // A sum reads all of a table of which a lookup reads a few rows.
+    const bool may_be_summed = fusion_.is_shared[read.node] && !read.in_reduce;
+    for (size_t i = 0; may_be_summed && i < staged_.stages.size(); ++i) {
+      const int rank = graph_[staged_.stages[i].root].rank();
+      for (const Read& other : staged_.reads[i].reads) {
+        if (other.node != read.node || !other.in_reduce) continue;
+        return AddTensor(LayOutConstant(graph_, other, rank, element));
+      }
+    }
+    return AddTensor(
+        LayOutConstant(graph_, read, graph_[stage.root].rank(), element));
   }
 
   void Allocate(int index, int64_t alignment) {
@@ -407,13 +419,16 @@ absl::StatusOr<StagedGraph> MakeStages(const Graph& graph,
                                        const CompileOptions& options) {
   CompileOptions chosen = options;
   if (!options.fast_forms) chosen.precision = Precision::kFp32;
+  const std::optional<Graph> merged = MergeProducts(graph);
+  const Graph& plain = merged ? *merged : graph;
   const std::optional<Graph> faster =
-      options.fast_forms ? UseWinograd(graph, device) : std::nullopt;
-  ASSIGN_OR_RETURN(
-      StagedGraph staged,
-      StageMaker(Simplify(faster ? *faster : graph, device, chosen), device,
-                 chosen)
-          .Run());
+      options.fast_forms ? UseWinograd(plain, device) : std::nullopt;
+  Graph simple = Simplify(faster ? *faster : plain, device, chosen);
+  if (const std::optional<Graph> cut = CutLargeTensors(simple, device)) {
+    simple = Simplify(*cut, device, chosen);
+  }
+  ASSIGN_OR_RETURN(StagedGraph staged,
+                   StageMaker(std::move(simple), device, chosen).Run());
   staged.is_guarded |= faster.has_value();
   return staged;
 }

@@ -183,7 +183,7 @@ Value Convolve(Value image, const Convolution& conv, const Shape& result) {
   const DType type = conv.filter->type;
   const Value filter = g.Constant(
       DType::kFloat32, {co, kPoints, kPoints, ci}, conv.filter->data,
-      {"winograd", Elements(conv.filter->shape) * HostBytes(type),
+      {"winograd", HostBytes(type, Elements(conv.filter->shape)),
        [=](const void* taps) { return TransformFilter(taps, type, co, ci); }});
   // Sums over the last axis of `all`. The transforms would magnify the rounding
   // of halves.
