@@ -12,6 +12,7 @@
 #include "cli/open_model.h"
 #include "cli/report.h"
 #include "common/status_macros.h"
+#include "ops/bundle.h"
 #include "ops/lower.h"
 #include "ops/op_table.h"
 #include "runtime/executable.h"
@@ -196,10 +197,16 @@ absl::Status Inspect(const Arguments& arguments) {
       input_shapes.push_back(input.shape);
   } else {
     ASSIGN_OR_RETURN(bytes, ReadFile(arguments.model));
-    const ops::Bytes view(reinterpret_cast<const uint8_t*>(bytes.data()),
-                          bytes.size());
+    const auto view = [&] {
+      return ops::Bytes(reinterpret_cast<const uint8_t*>(bytes.data()),
+                        bytes.size());
+    };
+    ASSIGN_OR_RETURN(const ops::Bytes member,
+                     InFile(arguments.model,
+                            ops::FindModel(view(), arguments.options.member)));
+    bytes = std::string(member.begin(), member.end());  // This aligns it.
     ASSIGN_OR_RETURN(unloaded,
-                     InFile(arguments.model, ops::ReadModelFile(view)));
+                     InFile(arguments.model, ops::ReadModelFile(view())));
   }
   const ops::ModelFile& file = model.ok() ? model->file() : unloaded;
   ASSIGN_OR_RETURN(const ops::Signature signature,

@@ -8,6 +8,7 @@
 namespace glinfer::ops {
 
 inline constexpr int64_t kMaxFileBytes = int64_t{1} << 33;
+inline constexpr int kMaxBundledFiles = 1024;
 inline constexpr int kMaxSubgraphs = 4096;
 inline constexpr int kMaxNodes = 100'000;  // With composites written out.
 inline constexpr int kMaxTensors = 400'000;

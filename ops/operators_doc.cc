@@ -117,6 +117,7 @@ std::string Row(const Cells&... cells) {
 
 std::string LimitRows() {
   return Row("Bytes in the file", kMaxFileBytes) +
+         Row("Files in a bundle", kMaxBundledFiles) +
          Row("Subgraphs", kMaxSubgraphs) + Row("Nodes", kMaxNodes) +
          Row("Tensors", kMaxTensors) + Row("Rank of a tensor", kMaxTensorRank) +
          Row("Elements in a tensor", kMaxTensorElements) +

@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/status_macros.h"
+#include "ops/bundle.h"
 #include "ops/quantization.h"
 #include "ops/tensor_values.h"
 #include "ops/variables.h"
@@ -212,8 +213,19 @@ absl::StatusOr<Model> Model::Open(std::shared_ptr<const void> memory,
                                   size_t size, const Options& options,
                                   std::shared_ptr<Device> device) {
   auto source = std::make_shared<Source>();
-  source->bytes = {static_cast<const uint8_t*>(memory.get()), size};
+  ASSIGN_OR_RETURN(
+      source->bytes,
+      ops::FindModel({static_cast<const uint8_t*>(memory.get()), size},
+                     options.member));
   source->memory = std::move(memory);
+  // A bundle need not align its models.
+  if (reinterpret_cast<uintptr_t>(source->bytes.data()) % alignof(uint32_t) !=
+      0) {
+    const auto copy = std::make_shared<std::vector<uint8_t>>(
+        source->bytes.begin(), source->bytes.end());
+    source->bytes = *copy;
+    source->memory = copy;
+  }
   ASSIGN_OR_RETURN(source->file, ops::ReadModelFile(source->bytes));
   source->options = options.compile;
   source->defer_guard = options.defer_guard;

@@ -52,7 +52,8 @@ class Model {
  public:
   // Both check the whole file and open a device, unless one is given, but leave
   // compiling to the first use. They give the model's first signature. The file
-  // is mapped, and must not change while it is in use.
+  // is mapped, and must not change while it is in use. It may be a .litertlm or
+  // .task bundle: see Options::member.
   static absl::StatusOr<Model> Load(const std::string& path,
                                     const Options& options = {},
                                     std::shared_ptr<Device> device = nullptr);

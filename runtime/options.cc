@@ -110,6 +110,11 @@ constexpr Row kRows[] = {
        return absl::SimpleAtod(value.text, &options.time_limit) &&
               options.time_limit >= 0;
      }},
+    {{"member", "NAME", OptionInfo::kAll,
+      "The model to open, where a .litertlm or .task bundle holds several"},
+     [](const Given& value, Options& options) {
+       return value.Sets(options.member);
+     }},
 
     {{"strict", "0|1", OptionInfo::kDelegate,
       "Makes it an error for any node to stay on the CPU"},

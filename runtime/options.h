@@ -34,6 +34,8 @@ struct Options {
   bool defer_guard = false;
   // A Model's run fails if a loop in it is still going after this many seconds.
   double time_limit = 0;  // 0 for no limit.
+  // The model that Model opens, where a bundle holds several.
+  std::string member;
 };
 
 // Reads words of the form "key=value". A later one overrides an earlier one of

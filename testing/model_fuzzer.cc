@@ -1,4 +1,5 @@
-// Fuzzes a model file, custom options included, from its bytes to shader text.
+// Fuzzes a model file or a bundle, custom options included, from its bytes to
+// shader text.
 
 #include <cstdint>
 #include <cstring>
@@ -10,6 +11,7 @@
 #include "common/builder.h"
 #include "compiler/compile.h"
 #include "compiler/routine.h"
+#include "ops/bundle.h"
 #include "ops/lower.h"
 #include "ops/model_file.h"
 #include "ops/variables.h"
@@ -51,7 +53,10 @@ void Compile(const ops::Part& part) {
 }  // namespace glinfer
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  const auto file = glinfer::ops::ReadModelFile({data, size});
+  const auto model = glinfer::ops::FindModel({data, size}, "");
+  if (!model.ok()) return 0;
+  const std::vector<uint8_t> aligned(model->begin(), model->end());
+  const auto file = glinfer::ops::ReadModelFile(aligned);
   if (!file.ok()) return 0;
   glinfer::ops::InitialValues(*file).IgnoreError();
   glinfer::Compile(glinfer::ops::WholeSubgraph(*file, 0));

@@ -1,4 +1,4 @@
-"""Writes the small models that the tests of ops/ build into a folder."""
+"""Writes the small models that the tests of ops/ build, and bundles of one, into a folder."""
 
 import contextlib
 import hashlib
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from testing import oracle
+from testing import bundles, oracle
 from testing.net import Net
 
 MOST_BYTES = 8192
@@ -26,4 +26,8 @@ if __name__ == "__main__":
     oracle.engines.Standalone = oracle.strict_delegate = lambda *_: pytest.skip()
     with contextlib.redirect_stdout(io.StringIO()):
         pytest.main(["ops", "--tb=no", "-p", "no:cacheprovider"])
-    assert any(Path(sys.argv[1]).iterdir())
+    folder = Path(sys.argv[1])
+    model = min(folder.iterdir()).read_bytes()
+    (folder / "task").write_bytes(bundles.task({"inner.task": bundles.task({"a.tflite": model}), "notes": b"text"}))
+    (folder / "wide_task").write_bytes(bundles.task({"a.tflite": model}, wide=True))
+    (folder / "litertlm").write_bytes(bundles.litertlm([("decoder", model)]))
