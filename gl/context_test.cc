@@ -62,6 +62,28 @@ TEST_F(ContextTest, AResetThatRaisesNoErrorFailsThisCallAndAllLaterOnes) {
   EXPECT_THAT(Exercise(*context), FailsWith("GPU reset"));
 }
 
+TEST_F(ContextTest, SlicesRunEachGroupOnce) {
+  constexpr char kShader[] = R"(#version 310 es
+layout(local_size_x = 1) in;
+layout(location = 0) uniform uvec2 first;
+layout(binding = 0) buffer Sizes { uint sizes[]; };
+void main() {
+  uvec2 id = gl_WorkGroupID.xy + first;
+  sizes[id.y * 5u + id.x] += gl_NumWorkGroups.x;
+})";
+  const auto context = Must(Context::Create());
+  std::vector<uint32_t> sizes(10);
+  const auto buffer = Must(GlBuffer::Create(*context, 40, sizes.data()));
+  const auto program = Must(GlProgram::Compile(*context, kShader));
+  const Dispatch whole = {program.id(), {5, 1, 1}, {buffer.range()}};
+  Dispatch sliced = whole;
+  sliced.groups[1] = 2;
+  sliced.slices = 4;
+  ASSERT_OK(Submit(*context, {sliced, whole}));
+  ASSERT_OK(buffer.Read(sizes.data(), 40));
+  EXPECT_EQ(sizes, std::vector<uint32_t>({7, 7, 7, 7, 6, 2, 2, 2, 2, 1}));
+}
+
 TEST_F(ContextTest, PicksADeviceByIndexOrName) {
   const std::string name = Must(ListDevices()).front().name;
   ContextOptions options;

@@ -1,5 +1,6 @@
 #include "gl/dispatch.h"
 
+#include <algorithm>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -116,6 +117,26 @@ class Bindings {
   absl::InlinedVector<GLuint, 16> views_;  // The buffers, as textures.
 };
 
+// Queues the dispatch, whose program and bindings are set.
+void Launch(const Dispatch& dispatch) {
+  const auto [columns, rows, layers] = dispatch.groups;
+  const int64_t groups = int64_t{columns} * rows;
+  if (dispatch.slices == 1 || groups == 1) {
+    glDispatchCompute(columns, rows, layers);
+    return;
+  }
+  const auto step = static_cast<int>(
+      std::clamp<int64_t>(groups / dispatch.slices, 1, columns));
+  for (int row = 0; row < rows; ++row) {
+    for (int column = 0; column < columns; column += step) {
+      glUniform2ui(0, column, row);
+      glDispatchCompute(std::min(step, columns - column), 1, 1);
+      glFlush();
+    }
+  }
+  glUniform2ui(0, 0, 0);  // Other dispatches may share the program.
+}
+
 }  // namespace
 
 absl::Status CheckLimits(const DeviceInfo& info, const Dispatch& dispatch) {
@@ -171,8 +192,7 @@ absl::Status Replay(Context& context, absl::Span<const Dispatch> dispatches) {
         next_flush = interval != 0 ? i + interval : 4 * i;
       }
       bindings.Set(dispatch);
-      glDispatchCompute(dispatch.groups[0], dispatch.groups[1],
-                        dispatch.groups[2]);
+      Launch(dispatch);
     }
     glMemoryBarrier(GL_ALL_BARRIER_BITS);
     context.MarkBusy();

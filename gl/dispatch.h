@@ -29,6 +29,11 @@ struct Dispatch {
   // only if it neither reads nor writes what they write, nor writes what they
   // read.
   bool barrier = true;
+
+  // Above 1, the groups of its one layer go to the GPU in at least so many
+  // submissions. The shader must then add the uvec2 uniform at location 0 to
+  // gl_WorkGroupID.xy.
+  int slices = 1;
 };
 
 // Fails, naming the limit, if `dispatch` is past one.

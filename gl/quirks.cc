@@ -79,7 +79,9 @@ constexpr Quirk kQuirks[] = {
      [](Capabilities& c) {
        c.info.buffer_alignment = std::max(c.info.buffer_alignment, 64);
      }},
-    {"flush_24", "Mali", "The GPU idles until a long queue is flushed.",
+    {"flush_24", "Mali|PowerVR|V3D|Xclipse",
+     "The GPU idles until a long queue is flushed, and a watchdog ends a long "
+     "submission.",
      [](Capabilities& c) { c.info.flush_interval = 24; }},
     {"flush_12", "Adreno", "The GPU idles until a long queue is flushed.",
      [](Capabilities& c) { c.info.flush_interval = 12; }},

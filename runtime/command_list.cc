@@ -9,6 +9,10 @@ namespace {
 
 using Format = gl::TextureFormat;
 
+// The GPUs that need flushes are those of phones and boards, whose watchdogs
+// end a long submission. This is a tenth of a second at 10 GFLOPS.
+constexpr int64_t kSliceFlops = 1'000'000'000;
+
 // The format of a texture that holds four such elements in a texel.
 Format FormatOf(DType element) {
   // In the order of DType. Only constants are int4, and they are in buffers.
@@ -41,6 +45,9 @@ absl::StatusOr<CommandList> CommandList::Create(Device& device,
     dispatch.program = list.loaded_->programs[kernel.shader]->id();
     dispatch.groups = kernel.groups;
     dispatch.barrier = kernel.starts_wave;
+    if (device.info().flush_interval != 0) {
+      dispatch.slices = 1 + static_cast<int>(kernel.info.flops / kSliceFlops);
+    }
     for (const Slot& slot : kernel.slots) list.AddSlot(slot);
     RETURN_IF_ERROR(gl::CheckLimits(device.info(), dispatch));
   }

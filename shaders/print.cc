@@ -29,7 +29,6 @@ class Printer {
     Write(shader_.body);
     if (is_guarded_) code_.Line("raise_guard();");
     if (code_.overflowed()) return std::nullopt;
-    const ir::Grid grid(shader_.groups, device_.max_groups);
     return Expand(
         kKernelSkeleton,
         {{"EXTENSIONS", storage_.Extensions()},
@@ -37,16 +36,31 @@ class Printer {
          {"SYNC", device_.barrier_orders_shared
                       ? "barrier()"
                       : "memoryBarrierShared(); barrier()"},
-         {"DECLARATIONS", storage_.Declarations()},
+         {"DECLARATIONS", absl::StrCat(MayRunInSlices() ? kFirstGroup : "",
+                                       storage_.Declarations())},
          {"DEFINITIONS", code_.definitions()},
-         {"GROUP", grid.y == 1 ? "gl_WorkGroupID.x"
-                               : absl::StrCat("min(gl_WorkGroupID.y * ", grid.x,
-                                              "u + gl_WorkGroupID.x, ",
-                                              shader_.groups - 1, "u)")},
+         {"GROUP", GroupNumber()},
          {"BODY", code_.text()}});
   }
 
  private:
+  // ---- The grid. See gl::Dispatch::slices.
+
+  static constexpr char kFirstGroup[] =
+      "layout(location = 0) uniform uvec2 first_group;\n";
+
+  bool MayRunInSlices() const { return device_.flush_interval != 0; }
+
+  std::string GroupNumber() const {
+    const ir::Grid grid(shader_.groups, device_.max_groups);
+    const char* const id = MayRunInSlices()
+                               ? "(gl_WorkGroupID.xy + first_group)"
+                               : "gl_WorkGroupID";
+    if (grid.y == 1) return absl::StrCat(id, ".x");
+    return absl::StrCat("min(", id, ".y * ", grid.x, "u + ", id, ".x, ",
+                        shader_.groups - 1, "u)");
+  }
+
   // ---- Registers.
 
   const std::string& Name(Register x) const { return names_[x.id]; }
