@@ -1,4 +1,4 @@
 {
-  global: glinfer_*; tflite_plugin_*; TfLiteGpuDelegate*; LiteRtAcceleratorImpl;
+  global: glinfer_*; tflite_plugin_*; TfLiteGpuDelegate*; LiteRtAccelerator*;
   local: *;
 };
