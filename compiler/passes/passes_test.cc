@@ -1,10 +1,11 @@
-// The passes that rewrite a graph must keep its results.
+// The passes that cut, merge and order stages. They must keep every result.
 
 #include "common/evaluate.h"
 #include "compiler/compile.h"
 #include "compiler/passes/cut.h"
 #include "compiler/passes/merge_products.h"
 #include "compiler/passes/simplify.h"
+#include "compiler/routine.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "testing/sample_graphs.h"
@@ -133,6 +134,28 @@ TEST(MergeProductsTest, LeavesLayersThatDifferOrHaveEpilogues) {
     g.Output(g.Reshape(layer(kFloat) * 3, {3, 2, 4}));
     g.Output(g.Reshape(layer(DType::kInt8) * 3, {3, 2, 4}));
   })));
+}
+
+TEST(RunOrderTest, UpdatesOfACacheComeBeforeAttention) {
+  Builder g;
+  const Shape cache = {64, 16};
+  const Value old[] = {g.Input(kFloat, cache), g.Input(kFloat, cache)};
+  const Value x = Dense(g.Input(kFloat, {1, 32}), Weights(g, {48, 32}));
+  const Value positions = g.Input(DType::kInt32, {1, 16});
+  std::vector<Value> updated;
+  for (int i = 0; i < 2; ++i) {
+    updated.push_back(old[i] + 1);  // Its formula is never used.
+    g.NoteUpdate(updated[i], old[i], g.Slice(x, 1, 16 * i, 16), positions, {});
+    g.Output(updated[i]);
+  }
+  g.Output(Dense(Softmax(Dense(g.Slice(x, 1, 32, 16), updated[0])),
+                 g.Transpose(updated[1], {1, 0})));
+  const Block block = MakeRoutine(g.graph(), {}, {{0, 0}, {1, 1}}).blocks[0];
+  const StagedGraph staged =
+      MakeStages(block.graph, DeviceInfo(), block.options).value();
+  for (const int i : {1, 2}) {
+    EXPECT_EQ(staged.graph[staged.stages[i].root].op, Op::kWrite);
+  }
 }
 
 }  // namespace

@@ -23,9 +23,10 @@ namespace {
 constexpr int64_t kMaxTensorElements = int64_t{1} << 30;
 
 // Depth first from the stages that nothing reads, so that chains stay together.
-// One of those that becomes ready goes at once, beside what it reads.
+// One of those that becomes ready goes at once, beside what it reads. So
+// does a write in place, which would otherwise part the stages of its reader.
 std::vector<NodeId> RunOrder(
-    const std::map<NodeId, std::vector<NodeId>>& needs) {
+    const Graph& graph, const std::map<NodeId, std::vector<NodeId>>& needs) {
   std::map<NodeId, std::vector<NodeId>> readers;
   std::map<NodeId, size_t> waiting;
   for (const auto& [root, sources] : needs) {
@@ -51,8 +52,9 @@ std::vector<NodeId> RunOrder(
     if (!done.insert(root).second) continue;
     order.push_back(root);
     for (const NodeId reader : readers[root]) {
-      if (--waiting[reader] == 0 && readers[reader].empty())
-        pending.push_back(reader);
+      const bool is_eager =
+          readers[reader].empty() || graph[reader].op == Op::kWrite;
+      if (--waiting[reader] == 0 && is_eager) pending.push_back(reader);
     }
   }
   return order;
@@ -251,7 +253,7 @@ class StageMaker {
           needs[overwriter[read.node]].push_back(root);
       }
     }
-    for (const NodeId root : RunOrder(needs)) {
+    for (const NodeId root : RunOrder(graph_, needs)) {
       staged_.stages.push_back(std::move(stages_[root]));
       staged_.reads.push_back(std::move(reads[root]));
     }
