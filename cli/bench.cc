@@ -26,6 +26,23 @@ double Median(std::vector<double> times) {
   return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
 }
 
+// Sends each output to the input of its name, as for a language model's cache.
+absl::Status CarryByName(Model& model) {
+  ASSIGN_OR_RETURN(const auto outputs, model.outputs());
+  bool has_carried = false;
+  for (int output = 0; output < static_cast<int>(outputs.size()); ++output) {
+    const std::string& name = outputs[output].name;
+    const absl::StatusOr<int> input = model.InputIndex(name);
+    if (!input.ok()) continue;
+    RETURN_IF_ERROR(model.CarryInput(*input, name));
+    RETURN_IF_ERROR(model.CarryOutput(output, name));
+    has_carried = true;
+  }
+  if (has_carried) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "--carry needs an output that has the name of an input");
+}
+
 // A model that has run once, on random inputs.
 struct Subject {
   static absl::StatusOr<Subject> Open(const Arguments& arguments) {
@@ -33,6 +50,7 @@ struct Subject {
     ASSIGN_OR_RETURN(Model model, OpenModel(arguments));
     NoteSlowDevice(model);
     NoteOpenSizes(model);
+    if (arguments.carry) RETURN_IF_ERROR(CarryByName(model));
     ASSIGN_OR_RETURN(const auto infos, model.outputs());
     Buffers outputs = AllocateOutputs(infos);
     Buffers inputs = RandomInputs(model);

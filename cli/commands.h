@@ -39,6 +39,8 @@ struct Arguments {
   int top = 5;
   float threshold = 0.5;
 
+  bool carry = false;  // bench and tune
+
   // bench
   int runs = 0;  // 0 for as many as fit in a second or two.
   std::string trace;

@@ -8,7 +8,7 @@ import pytest
 
 from testing import engines
 from testing.net import Net
-from testing.tensors import f32
+from testing.tensors import f32, i32
 
 
 def two_layers():
@@ -70,6 +70,16 @@ def test_bench_and_its_trace(cli):
     assert events
     assert [(e["name"], e["dur"]) for e in events] == [(k["kernel"], k["time_us"]) for k in report["kernels"]]
     assert sum(kernel["time_us"] for kernel in report["kernels"]) <= 1000.001 * report["gpu_resident_ms"]
+
+
+def test_bench_carries_a_cache(cli):
+    net = Net()
+    cache, item, starts = net.add(f32(4096, 64)), net.add(f32(1, 64)), net.add(i32(2))
+    updated = net.op("DYNAMIC_UPDATE_SLICE", [cache, item, starts])
+    net.signature("step", {"cache": cache, "item": item, "starts": starts}, {"cache": updated})
+    report = cli.json("bench", cli.save("m.tflite", net.build()), "--runs=1", "--carry")
+    assert not any("4096" in kernel["kernel"] for kernel in report["kernels"])
+    assert "name of an input" in cli("bench", cli.save("two.tflite", two_layers()), "--carry", code=1).stderr
 
 
 @pytest.mark.parametrize("words", [["bench", "--runs=1", "--trace=./m.tflite"], ["inspect", "--dot=new/../m.tflite"]])

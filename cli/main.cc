@@ -212,11 +212,17 @@ class CommandLine {
         ->type_name("SCORE");
   }
 
+  void AddCarry(CLI::App& app) {
+    app.add_flag("--carry", a_.carry,
+                 "Keep each output on the GPU for the input of the same name");
+  }
+
   void AddBench() {
     CLI::App& app = Add("bench", Bench, "Time a model and each of its kernels",
                         R"(  glinfer bench model.tflite
   glinfer bench model.tflite --precision=fp16 --runs=200 --trace=trace.json)");
     AddModel(app);
+    AddCarry(app);
     app.add_option("--runs", a_.runs, "By default as many as take a second")
         ->type_name("N")
         ->check(Between(1, 1000000));
@@ -230,6 +236,7 @@ class CommandLine {
             R"(  glinfer tune model.tflite
   glinfer tune model.tflite --precision=fp16 --seconds=120)");
     AddModel(app);
+    AddCarry(app);
     app.add_option("--seconds", a_.seconds, "The time to spend; by default 30")
         ->type_name("S")
         ->check(Between(0.01, 86400.0));

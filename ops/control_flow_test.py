@@ -90,8 +90,11 @@ def test_a_sequence_output(count):
 
 
 def test_a_sequence_output_is_not_written_out():
-    net, items = sequence_layer(3000, const(3000))
-    assert engines.Standalone(net.build(items)).summary().dispatches < 12
+    def dispatches(steps):
+        net, items = sequence_layer(steps, const(steps))
+        return engines.Standalone(net.build(items)).summary().dispatches
+
+    assert dispatches(3000) < 2 * dispatches(6)
 
 
 def test_an_insertion_is_not_taken_for_a_write():

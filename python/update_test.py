@@ -124,6 +124,15 @@ def test_a_repeated_run_updates_once(glinfer, write):
     assert_close(gpu.read_state("cache"), engines.Cpu(net.build())([before, pixels, np.int32([2])])[0], 1e-3)
 
 
+def test_start_reports_a_position_past_the_cache(glinfer):
+    gpu, api = check_carried(glinfer, cached()), glinfer._library.api
+    before, item = gpu.read_state("cache"), np.ones((3, 2, 6), np.float32)
+    position = np.int32([39])
+    assert not api.glinfer_model_start(gpu._handle, engines.addresses([before, item, position]))
+    assert b"past the end of the cache" in api.glinfer_last_error()
+    np.testing.assert_array_equal(gpu.read_state("cache"), before)
+
+
 def test_signatures_share_resource_variables(glinfer):
     push = Net()
     initialize(push, cache=f32(3, 40, 6).const(np.ones((3, 40, 6))))

@@ -34,8 +34,9 @@ void CommandTree::SetEnds(absl::Span<const gl::BufferRange> ends) {
   ends_.assign(ends.begin(), ends.end());
 }
 
-void CommandTree::SetGuard(uint32_t counter) {
-  for (CommandList& list : lists_) list.SetGuard(counter);
+void CommandTree::SetGuard(const gl::GlCounter& guard) {
+  guard_ = &guard;
+  for (CommandList& list : lists_) list.SetGuard(guard.id());
 }
 
 int64_t CommandTree::buffer_bytes() const {
@@ -63,7 +64,10 @@ absl::StatusOr<bool> CommandTree::TurnsAgain(const compiler::BlockLoop& loop,
   if (loop.turns) return turns_so_far < *loop.turns;
   uint8_t flag = 0;
   RETURN_IF_ERROR(BufferOf(loop.flag).Read(&flag, 1));
-  return flag != 0;
+  if (flag == 0 || !is_guarded_) return flag != 0;
+  // On wrong values the loop might never end, and the run must repeat anyway.
+  ASSIGN_OR_RETURN(const uint32_t raised, guard_->Read());
+  return raised == 0;
 }
 
 absl::Status CommandTree::SubmitLoops(Watchdog& watchdog) {

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "compiler/routine.h"
+#include "gl/counter.h"
 #include "runtime/command_list.h"
 #include "runtime/watchdog.h"
 
@@ -26,7 +27,8 @@ class CommandTree {
 
   // Says where the ends of the whole graph are.
   void SetEnds(absl::Span<const gl::BufferRange> ends);
-  void SetGuard(uint32_t counter);
+  // The counter must outlive the tree.
+  void SetGuard(const gl::GlCounter& guard);
 
   // Queues all blocks but the last, which is the only one that writes an end.
   // It waits for each turn of a loop whose count is not known.
@@ -55,6 +57,7 @@ class CommandTree {
   const compiler::Routine* routine_;
   std::vector<CommandList> lists_;
   bool is_guarded_ = false;
+  const gl::GlCounter* guard_ = nullptr;
   // The routine's cells are the ends, and then the buffers.
   std::vector<gl::BufferRange> ends_;
   std::vector<std::shared_ptr<const gl::GlBuffer>> buffers_;

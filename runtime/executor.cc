@@ -230,7 +230,7 @@ absl::Status Executor::MakeCommands() {
   if (commands.is_guarded() && !guard_) {
     ASSIGN_OR_RETURN(guard_, gl::GlCounter::CreateMapped(device_->context()));
   }
-  if (guard_) commands.SetGuard(guard_->id());
+  if (guard_) commands.SetGuard(*guard_);
   commands_ = std::move(commands);
   ListEnds();
   return absl::OkStatus();

@@ -272,7 +272,7 @@ TEST(ExecutorTest, PlansAreKeyedByTheCompilersSources) {
   for (const auto& file : std::filesystem::recursive_directory_iterator("."))
     hashed.insert(file.path().filename());
   EXPECT_THAT(hashed, testing::IsSupersetOf(
-                          {"terms.inc", "search.cc", "emit.cc", "index.cc"}));
+                          {"terms.inc", "search.cc", "print.cc", "index.cc"}));
 }
 
 TEST(ExecutorTest, ADamagedPlanIsRefusedOrLegal) {

@@ -181,14 +181,18 @@ InPlacePlan UpdateInPlace(Graph& graph, CompileOptions& options,
     outputs[output] = g.Fill(now[now.inputs[input]].type, {0}, 0).id();
   }
   for (const auto& [ends, old, updated, update] : candidates) {
-    Value positions = g.At(update.positions);
+    // In the shape in which its values are computed, it can join their kernel.
+    Value values = g.At(BeforeReshapes(g.graph(), update.values));
+    if (g.graph()[values.id()].operands.empty() ||
+        needs.Has(update.values, Dependencies::kOld))
+      values = g.At(update.values);
+    Value positions = g.Reshape(g.At(update.positions), values.shape());
     if (failed) positions = Select(failed, -1, positions);
     plan.outputs[ends.output] = InPlacePlan::kUpdated;
     plan.is_repeatable &=
         !needs.IsLive(old) && !needs.Has(update.positions, ~0);
     const bool reads_old = needs.Has(update, Dependencies::kOld);
-    outputs[ends.output] =
-        g.Write(g.At(update.values), positions, reads_old).id();
+    outputs[ends.output] = g.Write(values, positions, reads_old).id();
   }
 
   graph = *std::move(g).Build();

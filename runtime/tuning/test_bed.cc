@@ -62,7 +62,7 @@ void TestBed::Attach(CommandTree& commands, size_t inputs) const {
   ends.erase(ends.begin() + static_cast<ptrdiff_t>(inputs),
              ends.begin() + commands.last_module().inputs);
   commands.SetEnds(ends);
-  commands.SetGuard(guard_.id());
+  commands.SetGuard(guard_);
 }
 
 absl::StatusOr<CommandList> TestBed::Load(compiler::Module module) const {
