@@ -76,7 +76,8 @@ def main(path: str, *words: str) -> None:
     decode = glinfer.Model(path, "decode", **options)
     decode.carry()
     decode(*inputs_at(decode, 0))
-    print(f"{Path(path).name} on {decode.device}: the first token after {time.perf_counter() - start:.1f} s", flush=True)
+    seconds = time.perf_counter() - start
+    print(f"{Path(path).name} on {decode.device}: the first token after {seconds:.1f} s", flush=True)
     for position in POSITIONS:
         token = inputs_at(decode, position)
         milliseconds = median_milliseconds(lambda: decode(*token))  # noqa: B023

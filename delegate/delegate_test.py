@@ -362,4 +362,4 @@ def test_drop_in(tmp_path, capfd):
 def test_the_library_exports_only_its_api():
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", engines.LIBRARY], text=True).split()
     assert "glinfer_model_run" in symbols
-    assert all(symbol.startswith(("glinfer_", "tflite_plugin_")) for symbol in symbols)
+    assert all(symbol.startswith(("glinfer_", "tflite_plugin_", "LiteRtAcceleratorImpl")) for symbol in symbols)

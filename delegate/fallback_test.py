@@ -32,29 +32,43 @@ def recurrent(net, x, shape):
     return net.op("UNIDIRECTIONAL_SEQUENCE_RNN", [x, *weights], f32(*shape), fused_activation_function="TANH")
 
 
+def suppressed(net):
+    """Returns scores of an open length, and how many boxes are picked. The GPU picks among 2,048 at most."""
+    boxes, scores = open_input(net, f32(1, 4), 0), net.op("ABS", [open_input(net, f32(1), 0)])
+    _, count = net.op(
+        "NON_MAX_SUPPRESSION_V4", [boxes, scores, const(3000), const(0.5), const(0.99)], [i32(3000), i32()]
+    )
+    return scores, count
+
+
+def boxes_and_scores(net, count):
+    return [f32(count, 4).sample(net.rng), f32(count).sample(net.rng)]
+
+
 def test_a_resize_past_a_limit_of_an_op_runs_on_the_cpu(capfd):
     net = Net()
-    model = net.build(recurrent(net, open_input(net, f32(1, 1, 2), 1), (1, 1, 3)))
-    gpu, cpu = engines.Delegated(model, engines.Delegate()), engines.Cpu(model)
-    gpu.interpreter.resize_tensor_input(0, (1, 3000, 2))
-    gpu.interpreter.allocate_tensors()
-    assert gpu.interpreter.get_output_details()[0]["shape"].tolist() == [1, 3000, 3]
-    for _ in range(2):
-        inputs = [f32(1, 3000, 2).sample(net.rng)]
-        assert_close(gpu(inputs)[0], cpu(inputs)[0])
-    assert capfd.readouterr().err.count("moves to the CPU") == 1
-    with pytest.raises(RuntimeError, match="2048"):
-        engines.Delegated(model, engines.Delegate(strict=1))(inputs)
-
-
-def test_shapes_that_the_cpu_learns_only_in_the_run():
-    net = Net()
-    y = recurrent(net, open_input(net, f32(1, 1, 2), 1), (1, 1, 3))
-    shape = net.op("REVERSE_V2", [net.op("SHAPE", [y], i32(3), out_type="INT32"), const([0])], i32(3))
-    model = net.build(net.op("RESHAPE", [y, shape]))
+    model = net.build(*suppressed(net))
     gpu = engines.Delegated(model, engines.Delegate())
-    for steps in 2100, 4, 2200:
-        agree(gpu, model, [f32(1, steps, 2).sample(net.rng)])
+    gpu.interpreter.resize_tensor_input(0, (3000, 4))
+    gpu.interpreter.resize_tensor_input(1, (3000,))
+    gpu.interpreter.allocate_tensors()
+    assert gpu.interpreter.get_output_details()[0]["shape"].tolist() == [3000]
+    for _ in range(2):
+        agree(gpu, model, boxes_and_scores(net, 3000))
+    assert capfd.readouterr().err.count("to the CPU") == 1
+    with pytest.raises(RuntimeError, match="2048"):
+        engines.Delegated(model, engines.Delegate(strict=1))(boxes_and_scores(net, 3000))
+
+
+def test_shapes_that_the_cpu_learns_only_in_the_run(capfd):
+    net = Net()
+    scores, count = suppressed(net)
+    shape = net.op("REVERSE_V2", [net.op("SHAPE", [scores], i32(1), out_type="INT32"), const([0])], i32(1))
+    model = net.build(net.op("RESHAPE", [scores, shape]), count)
+    gpu = engines.Delegated(model, engines.Delegate())
+    for size in 2100, 4, 2200:
+        agree(gpu, model, boxes_and_scores(net, size))
+    assert "to the CPU" in capfd.readouterr().err
 
 
 def test_a_shape_that_the_cpu_refuses_too_is_an_error():

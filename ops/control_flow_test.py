@@ -72,7 +72,8 @@ def set_item(net, items, i, item, skipped=1):
     tail = net.op("SLICE", [items, after, const([-1] * 3)], f32(1, 2, 6))
     for part in (head, tail):
         net.graph.tensors[part].shapeSignature = [-1, 2, 6]
-    return net.op("CONCATENATION", [head, net.op("RESHAPE", [item, const([1, 2, 6])], f32(1, 2, 6)), tail], f32(1, 2, 6))
+    row = net.op("RESHAPE", [item, const([1, 2, 6])], f32(1, 2, 6))
+    return net.op("CONCATENATION", [head, row, tail], f32(1, 2, 6))
 
 
 def sequence_layer(steps, count, skipped=1):

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from testing import engines
+from testing.control_flow import repeat
 from testing.net import Net
-from testing.tensors import const, f32
+from testing.tensors import const, f32, i32
 
 SIDE, CHANNELS = 48, 64
 
@@ -38,3 +39,16 @@ def test_variables_advance_once_from_the_right_values(through):
             engines.checked(api.glinfer_model_start(gpu.pointer, engines.addresses([x])))
         else:
             np.testing.assert_allclose(gpu([x])[0], expected, rtol=1e-3, atol=1e-3)
+
+
+def test_a_run_with_a_loop_is_repeated_whole():
+    def convolve(body, turn, x):
+        weights = f32(CHANNELS, 3, 3, CHANNELS, lo=-0.1, hi=0.1).const()
+        return [body.op("CONV_2D", [x, weights, f32(CHANNELS).const()], f32(1, SIDE, SIDE, CHANNELS))]
+
+    net = Net()
+    (y,) = repeat(net, i32().holding(2), [f32(1, SIDE, SIDE, CHANNELS)], convolve)
+    model = net.build(net.op("SLICE", [y, const([0, 5, 5, 0]), const([1, 1, 1, CHANNELS])]))
+    inputs = net.sample_inputs()
+    inputs[1][0, 1, 1, 0] = 1e30  # It reaches the pixel's patch, but not the pixel.
+    np.testing.assert_allclose(engines.Standalone(model)(inputs)[0], engines.Cpu(model)(inputs)[0], atol=1e-3)
