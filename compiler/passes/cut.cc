@@ -115,7 +115,8 @@ class Cutter {
   // Whether each box of the node can be computed from boxes of its operands.
   static bool IsFormula(const Node& node) {
     return node.op == Op::kMap || node.op == Op::kView ||
-           node.op == Op::kConcat || node.op == Op::kReduce;
+           node.op == Op::kConcat ||
+           (node.op == Op::kReduce && node.operands.size() == 1);
   }
 
   // Whether the present stage reads the node, and does not compute it.

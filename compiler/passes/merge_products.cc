@@ -72,7 +72,10 @@ class Merger {
   // What a fully connected layer reads, if the node is one's sum, or else -1.
   NodeId InputOfLayer(NodeId id) const {
     const Node& sum = graph_[id];
-    if (sum.op != Op::kReduce || sum.shape.empty() || sum.is_static) return -1;
+    if (sum.op != Op::kReduce || sum.function != Function::kAdd ||
+        sum.shape.empty() || sum.is_static) {
+      return -1;
+    }
     const Node& product = graph_[sum.operands[0]];
     if (product.op != Op::kMap || product.function != Function::kMul ||
         product.rank() != sum.rank() + 1 || sum.shape.back() % 4 != 0) {
