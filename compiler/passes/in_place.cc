@@ -180,12 +180,21 @@ InPlacePlan UpdateInPlace(Graph& graph, CompileOptions& options,
     plan.outputs[output] = InPlacePlan::kUnchanged;
     outputs[output] = g.Fill(now[now.inputs[input]].type, {0}, 0).id();
   }
+  int rank = 0;
+  for (const Candidate& candidate : candidates)
+    rank = std::max(rank, g.At(candidate.update.values).rank());
   for (const auto& [ends, old, updated, update] : candidates) {
     // In the shape in which its values are computed, it can join their kernel.
     Value values = g.At(BeforeReshapes(g.graph(), update.values));
     if (g.graph()[values.id()].operands.empty() ||
         needs.Has(update.values, Dependencies::kOld))
       values = g.At(update.values);
+    // Writes of one rank can also share a kernel with each other.
+    if (values.id() != update.values && candidates.size() > 1) {
+      Shape shape = values.shape();
+      shape.insert(shape.begin(), std::max(rank - values.rank(), 0), 1);
+      values = g.Reshape(values, shape);
+    }
     Value positions = g.Reshape(g.At(update.positions), values.shape());
     if (failed) positions = Select(failed, -1, positions);
     plan.outputs[ends.output] = InPlacePlan::kUpdated;

@@ -91,7 +91,8 @@ class Merger {
     return input;
   }
 
-  // The value after a sum's scales and bias, if only reshapes read it, or -1.
+  // The value after a sum's scales and bias, or -1 if it is not only reshaped
+  // or written in place.
   NodeId ReshapedResult(NodeId id) const {
     const auto is_known = [&](NodeId x) {
       return x == id || graph_[x].is_static;
@@ -101,7 +102,7 @@ class Merger {
       id = users_[id][0];
     }
     const bool is_reshaped = absl::c_all_of(users_[id], [&](NodeId user) {
-      return IsReshape(graph_, graph_[user]);
+      return IsReshape(graph_, graph_[user]) || graph_[user].op == Op::kWrite;
     });
     return is_reshaped && !users_[id].empty() ? id : -1;
   }

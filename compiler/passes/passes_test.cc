@@ -136,19 +136,22 @@ TEST(MergeProductsTest, LeavesLayersThatDifferOrHaveEpilogues) {
   })));
 }
 
-TEST(RunOrderTest, UpdatesOfACacheComeBeforeAttention) {
+TEST(DecoderTest, OneProductAndThenBothUpdatesComeBeforeAttention) {
   Builder g;
   const Shape cache = {64, 16};
   const Value old[] = {g.Input(kFloat, cache), g.Input(kFloat, cache)};
-  const Value x = Dense(g.Input(kFloat, {1, 32}), Weights(g, {48, 32}));
-  const Value positions = g.Input(DType::kInt32, {1, 16});
+  const Value x = g.Input(kFloat, {1, 32});
+  const auto layer = [&](const Shape& shape) {
+    return g.Reshape(Dense(x, Weights(g, {16, 32})), shape);
+  };
+  const Value positions = g.Input(DType::kInt32, {2, 1, 8});
   std::vector<Value> updated;
   for (int i = 0; i < 2; ++i) {
     updated.push_back(old[i] + 1);  // Its formula is never used.
-    g.NoteUpdate(updated[i], old[i], g.Slice(x, 1, 16 * i, 16), positions, {});
+    g.NoteUpdate(updated[i], old[i], layer({2, 1, 8}), positions, {});
     g.Output(updated[i]);
   }
-  g.Output(Dense(Softmax(Dense(g.Slice(x, 1, 32, 16), updated[0])),
+  g.Output(Dense(Softmax(Dense(g.Reshape(layer({2, 8}), {1, 16}), updated[0])),
                  g.Transpose(updated[1], {1, 0})));
   const Block block = MakeRoutine(g.graph(), {}, {{0, 0}, {1, 1}}).blocks[0];
   const StagedGraph staged =
