@@ -43,7 +43,7 @@ std::vector<int*> Traits(DeviceInfo& info) {
           &info.max_accumulators};
 }
 
-// The program borrows its weights from `bytes`.
+// The result borrows its weights from `bytes`.
 absl::StatusOr<StagedGraph> Load(const std::string& path,
                                  const DeviceInfo& device, Precision precision,
                                  std::string& bytes) {
@@ -79,34 +79,38 @@ const Candidate& Pick(const std::vector<Candidate>& ranked,
 
 // A schedule for one stage that owes nothing to the ranking, which would
 // otherwise never hear of what it wrongly thinks slow.
-compiler::Schedule Stray(const StagedGraph& program, int stage,
+compiler::Schedule Stray(const StagedGraph& staged, int stage,
                          compiler::Schedule schedule, std::mt19937& random) {
   const auto one_of = [&](std::initializer_list<int> list) {
     return list.begin()[random() % list.size()];
   };
-  const Shape texels =
-      InTexels(program.graph[program.stages[stage].root].shape);
-  const Shape& reduced = program.reads[stage].reduced;
+  const Shape texels = InTexels(staged.graph[staged.stages[stage].root].shape);
+  const Shape& reduced = staged.reads[stage].reduced;
   Threading step = {Shape(texels.size(), 1), Shape(reduced.size(), 1),
                     schedule.steps.back().unroll};
   schedule.tile = step.block;
-  for (size_t i = texels.size() - std::min<size_t>(texels.size(), 3);
-       i < texels.size(); ++i) {
-    const size_t outer = texels.size() - 1 - i;
-    step.block[i] = std::min(texels[i], outer == 1 ? one_of({2, 3, 4, 4, 6, 8})
-                                                   : one_of({1, 1, 2, 2, 4}));
-    schedule.tile[i] = std::min(
-        texels[i], step.block[i] * (outer == 0 ? one_of({2, 4, 8, 16})
-                                               : one_of({1, 2, 4, 8})));
+  // The channels, and then the innermost two axes of pixels.
+  int taken = 0;
+  for (size_t i = texels.size(); i-- > 0 && taken < 3;) {
+    if (texels[i] == 1 && taken > 0) continue;
+    const int block = taken == 0   ? one_of({1, 2, 2, 2, 3, 4})
+                      : taken == 1 ? one_of({2, 3, 4, 4, 6, 6, 7, 8, 8, 9})
+                                   : one_of({1, 1, 1, 2, 2, 3});
+    const int across = taken == 0   ? one_of({2, 4, 8, 8, 16, 16, 32})
+                       : taken == 1 ? one_of({1, 2, 3, 4, 4, 8, 8, 16})
+                                    : one_of({1, 1, 2, 4});
+    step.block[i] = std::min(texels[i], block);
+    schedule.tile[i] = std::min(texels[i], step.block[i] * across);
+    ++taken;
   }
-  if (!reduced.empty()) step.split.back() = one_of({1, 1, 2, 4, 8});
-  schedule.threads =
+  if (!reduced.empty()) step.split.back() = one_of({1, 1, 1, 2, 4, 8});
+  const int64_t threads =
       RoundUp<int64_t>(LoopNest(schedule.tile, reduced, step).workers(),
-                       program.device.subgroup_size);
-  schedule.steps.back() = step;
-  const bool fits = Elements(step.block) <= program.device.max_accumulators &&
-                    schedule.threads <= program.device.max_threads;
-  return fits ? schedule : Stray(program, stage, schedule, random);
+                       staged.device.subgroup_size);
+  if (Elements(step.block) > staged.device.max_accumulators ||
+      threads > staged.device.max_threads / 2)
+    return Stray(staged, stage, schedule, random);
+  return {1, false, schedule.tile, static_cast<int>(threads), {step}};
 }
 
 // Times a few schedules of a random run of stages.
@@ -114,12 +118,14 @@ absl::Status TimeSegment(const StagedGraph& staged, const TestBed& bed,
                          Stopwatch& watch, int lock, std::mt19937& random) {
   const int stages = static_cast<int>(staged.stages.size());
   const int first = static_cast<int>(random() % stages);
+  const int more = staged.stages[first].joins_next
+                       ? 1
+                       : std::geometric_distribution<>(0.45)(random);
   const int last =
-      std::min(stages - 1, first + std::geometric_distribution<>(0.4)(random) %
-                                       compiler::kLongestSegment);
+      std::min(stages - 1, first + more % compiler::kLongestSegment);
   const std::optional<compiler::Segment> segment =
       MakeSegment(staged, first, last, false);
-  const std::vector<Candidate> ranked = RankSchedules(staged, first, last, 60);
+  const std::vector<Candidate> ranked = RankSchedules(staged, first, last, 24);
   if (!segment || ranked.empty()) return absl::OkStatus();
   std::vector<std::pair<compiler::Schedule, CommandList>> trials;
   for (int i = 0; i < kTrialsOfASegment; ++i) {
@@ -127,12 +133,13 @@ absl::Status TimeSegment(const StagedGraph& staged, const TestBed& bed,
         (i == 0 ? ranked[0] : Pick(ranked, random)).schedule;
     const std::vector<Candidate> near = RankNeighbours(staged, first, schedule);
     if (i % 2 == 1 && !near.empty()) schedule = Pick(near, random).schedule;
-    if (i % 4 >= 2 && first == last)
+    if (i % 4 >= 2 && first == last && ranked[0].seconds > 10e-6)
       schedule = Stray(staged, first, schedule, random);
     auto module = CompilePlan(staged, {schedule}, first);
     if (!module.ok()) continue;
     ASSIGN_OR_RETURN(CommandList single, bed.Load(*std::move(module)));
-    RETURN_IF_ERROR(single.ZeroActivations());
+    // Stale memory could raise the guard, which takes time.
+    if (staged.is_guarded) RETURN_IF_ERROR(single.ZeroActivations());
     trials.emplace_back(schedule, std::move(single));
   }
   flock(lock, LOCK_EX);
@@ -151,7 +158,7 @@ absl::Status TimeSegment(const StagedGraph& staged, const TestBed& bed,
 
 absl::Status Time(double seconds, int seed, const std::string& lock_file,
                   const std::vector<std::string>& models) {
-  constexpr double kSecondsOfAVisit = 5;
+  constexpr double kSecondsOfAVisit = 8;
   DeviceOptions options;
   options.cache_dir = "";
   ASSIGN_OR_RETURN(const auto device, Device::Create(options));
@@ -165,7 +172,7 @@ absl::Status Time(double seconds, int seed, const std::string& lock_file,
   for (const double end = Now() + seconds; Now() < end;) {
     std::string bytes;
     const Precision precision =
-        random() % 5 == 0 ? Precision::kFp16 : Precision::kFp32;
+        random() % 4 == 0 ? Precision::kFp16 : Precision::kFp32;
     ASSIGN_OR_RETURN(
         const StagedGraph staged,
         Load(models[random() % models.size()], info, precision, bytes));
@@ -198,19 +205,19 @@ absl::Status Count(const std::vector<std::string>& models) {
   for (const std::string& path : models) {
     for (const Precision precision : {Precision::kFp32, Precision::kFp16}) {
       std::string bytes;
-      ASSIGN_OR_RETURN(const StagedGraph program,
+      ASSIGN_OR_RETURN(const StagedGraph staged,
                        Load(path, info, precision, bytes));
-      for (int last = 0; last < static_cast<int>(program.stages.size());
+      for (int last = 0; last < static_cast<int>(staged.stages.size());
            ++last) {
         for (int first = std::max(0, last + 1 - compiler::kLongestSegment);
              first <= last; ++first) {
-          const auto plain = MakeSegment(program, first, last, false);
+          const auto plain = MakeSegment(staged, first, last, false);
           while (const auto timing = timings.extract(
                      plain ? std::to_string(plain->hash) : "")) {
             const compiler::Schedule& schedule =
                 timing.mapped().second.plan.at(0);
             const auto segment =
-                MakeSegment(program, first, last, schedule.copies);
+                MakeSegment(staged, first, last, schedule.copies);
             const auto kernel =
                 segment ? Arrange(*segment, schedule) : std::nullopt;
             if (!segment || !kernel) continue;

@@ -1,6 +1,8 @@
 #include "common/evaluate.h"
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 #include <complex>
 #include <map>
 #include <utility>
@@ -116,7 +118,9 @@ class Evaluator {
       return kept->second;
     }
     const Node& node = graph_[id];
-    if (node.op == Op::kReduce) return Fold(node);
+    if (node.op == Op::kReduce)
+      return node.function == Function::kSoftmax ? SoftmaxSum(node)
+                                                 : Fold(node);
     if (node.op == Op::kSort) return Sort(node);
     if (node.op == Op::kFourier) return Fourier(node);
     const int64_t total = Elements(node.shape);
@@ -146,6 +150,30 @@ class Evaluator {
         ++result;
         folded = 0;
       }
+    }
+    return all;
+  }
+
+  Values SoftmaxSum(const Node& node) {
+    const Shape& shape = graph_[node.operands[0]].shape;
+    Values all(Elements(node.shape));
+    int64_t first = 0;
+    for (double& result : all) {
+      double most = -DBL_MAX;
+      double total = 0;
+      for (const int64_t end = first + shape.back(); first < end;) {
+        const Batch batch = Positions(shape, first, end);
+        const Values scores = At(node.operands[0], batch);
+        const Values values = At(node.operands[1], batch);
+        for (size_t i = 0; i < batch.size; ++i, ++first) {
+          const double shrink = std::exp(std::min(most - scores[i], 0.0));
+          most = std::max(most, scores[i]);
+          const double weight = std::exp(scores[i] - most);
+          total = total * shrink + weight;
+          result = result * shrink + weight * values[i];
+        }
+      }
+      result = Convert(result / total, node.type);
     }
     return all;
   }

@@ -34,6 +34,7 @@ struct Step {
   LoopNest nest;
 
   bool writes_tensor = false;
+  bool follows_chunks = false;  // Whether it runs again for each chunk.
   // Places in shared memory, in texels, or -1: for the value, for the rows of a
   // sort or a transform, and for the partial sums of a split reduction.
   int shared = -1;
@@ -86,9 +87,19 @@ struct Kernel {
   std::vector<Step> steps;
   std::vector<Slot> slots;
   Shape tiles;  // How many there are along each axis.
+  // Unless this is 0, the last step takes its innermost reduced axis in chunks
+  // of so many terms, and the steps that it reads compute only what one chunk
+  // needs. To their boxes, the chunk's number is one more axis of `tiles`.
+  int chunk = 0;
+  int chunks = 1;
   int threads = 1;
   int shared_texels = 0;
 };
+
+// How often a work group runs the step.
+inline int Passes(const Kernel& kernel, const Step& step) {
+  return step.follows_chunks ? kernel.chunks : 1;
+}
 
 }  // namespace glinfer
 

@@ -160,6 +160,11 @@ struct If {
   Condition condition;
   Block body;
 };
+// Runs its body unless every lane of the value is zero.
+struct IfAny {
+  Register value;
+  Block body;
+};
 // Waits for the whole work group, and for its writes to shared memory.
 struct Barrier {};
 // Raises the run's guard if `condition` holds and one of the first `lanes`
@@ -192,7 +197,7 @@ struct Fourier {
 
 struct Statement {
   std::variant<Let, Declare, Accumulate, Store, NameIndex, Lookup, Loop, If,
-               Barrier, Guard, Sort, Fourier>
+               IfAny, Barrier, Guard, Sort, Fourier>
       kind;
 };
 

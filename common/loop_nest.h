@@ -34,18 +34,25 @@ struct LoopNest {
     int size;
     int split;
     int unroll;
+    int chunk;  // The terms that one pass takes; see Kernel::chunk.
 
+    int chunks() const { return CeilDiv(size, chunk); }
     // Of all shares together. The last share then takes the rest.
     int whole_turns() const { return size / unroll; }
+    int turns_of_chunk() const { return chunk / unroll; }
     int rest() const { return size % unroll; }
     // The most turns that one share takes.
-    int turns() const { return CeilDiv(CeilDiv(size, unroll), split); }
+    int turns() const {
+      return chunks() * CeilDiv(CeilDiv(chunk, unroll), split);
+    }
   };
 
   LoopNest() = default;
-  // For a box of `texels` whose results each fold `reduced` terms.
+  // For a box of `texels` whose results each fold `reduced` terms. The
+  // innermost loop takes them `chunk` at a time, unless that is 0.
   LoopNest(const Shape& texels, const Shape& reduced,
-           const Threading& threading, bool may_use_halves = false) {
+           const Threading& threading, int chunk = 0,
+           bool may_use_halves = false) {
     for (size_t i = 0; i < texels.size(); ++i) {
       const int size = threading.block[i];
       axes.push_back({size, CeilDiv(texels[i], size)});
@@ -53,13 +60,23 @@ struct LoopNest {
       items *= axes.back().items;
     }
     for (size_t i = 0; i < reduced.size(); ++i) {
-      loops.push_back({reduced[i], threading.split[i], threading.unroll[i]});
+      const bool is_chunked = chunk > 0 && i + 1 == reduced.size();
+      loops.push_back({reduced[i], threading.split[i], threading.unroll[i],
+                       is_chunked ? chunk : reduced[i]});
       shares *= loops.back().split;
       unrolled *= loops.back().unroll;
       turns *= loops.back().turns();
     }
-    // A short turn does not repay widening its products for the sum.
-    in_half = may_use_halves && unrolled >= 8;
+    if (!may_use_halves) return;
+    // More terms than this would lose precision in a half, and fewer than eight
+    // do not repay widening it.
+    constexpr int kMostTermsInHalf = 32;
+    const Loop& inner = loops.back();
+    for (int group = 2; group * unrolled <= kMostTermsInHalf; ++group) {
+      if (inner.turns_of_chunk() % (group * inner.split) == 0)
+        turns_in_half = group;
+    }
+    in_half = turns_in_half * unrolled >= 8;
   }
 
   int64_t workers() const { return items * shares; }
@@ -74,7 +91,10 @@ struct LoopNest {
   int64_t shares = 1;
   int64_t unrolled = 1;
   int64_t turns = 1;
-  bool in_half = false;  // Whether a turn takes its products in half precision.
+  // Whether products are taken in half precision, and how many turns of the
+  // innermost loop sum them so before they join the accumulator.
+  bool in_half = false;
+  int turns_in_half = 1;
 };
 
 // Partial sums are folded this many at a time.

@@ -52,6 +52,17 @@ struct Stage {
   // The product that the Reduce sums, if it is one that is not stored.
   NodeId product = -1;
   Coords reduce_at;  // Where each element of the root takes the Reduce.
+  // A select of the epilogue that has the Reduce in only one of its branches,
+  // so that the sum can be skipped: its condition, where each element of the
+  // root takes that, and the value for which it picks the sum.
+  NodeId mask = -1;
+  Coords mask_at;
+  bool mask_keeps = false;
+  // Whether the Reduce is a softmax of scores that have such a mask.
+  bool has_masked_scores = false;
+  // Whether the value is the scores of the next stage's softmax, which are too
+  // many to store.
+  bool joins_next = false;
   // The axes of the root along which neighbours read overlapping windows.
   uint32_t sliding_axes = 0;
   bool half_products = false;

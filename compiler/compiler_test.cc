@@ -87,6 +87,29 @@ TEST(CompilerTest, HalfPrecisionSparesInputsBottlenecksAndShortSums) {
               testing::ElementsAre(false, true, false, true, false, true));
 }
 
+TEST(CompilerTest, AttentionStoresNoScoresHoweverLongTheSequence) {
+  constexpr int kTokens = 20000;  // Their scores would take 1.6 GB.
+  const StagedGraph staged = StagesOf(
+      [](Builder& g) {
+        const Value q = g.Input(kFloat, {kTokens, 1, 16});
+        const Value k = g.Input(kFloat, {1, kTokens, 16});
+        const Value v = g.Input(kFloat, {1, 16, kTokens});
+        const Value weights = Softmax(g.Contract(q, k, 1));
+        g.Output(g.Contract(g.Reshape(weights, {kTokens, 1, kTokens}), v, 1));
+      },
+      DeviceInfo());
+  EXPECT_LE(PlanMemory(staged, KernelsOf(staged)).arena_bytes,
+            2 * kTokens * 16 * 4);
+}
+
+TEST(CompilerTest, ScoresThatAMaskRemovesAreSkipped) {
+  const StagedGraph staged = StagesOf(LongAttention);
+  const Stage& scores = staged.stages.rbegin()[1];
+  EXPECT_TRUE(scores.joins_next);
+  EXPECT_GE(scores.mask, 0);
+  EXPECT_TRUE(staged.stages.back().has_masked_scores);
+}
+
 TEST(CompilerTest, WritesConcatenationsInPlace) {
   // Four convolutions, and a copy of the input, which has no stage to write it.
   EXPECT_EQ(StagesOf(Heads).stages.size(), 5);

@@ -47,7 +47,7 @@ constexpr Quirk kQuirks[] = {
     {"desktop", "NVIDIA|GeForce|Quadro|Tesla|Radeon|AMD|Intel",
      "Schedules sized for a phone leave most registers and cores idle.",
      [](Capabilities& c) {
-       c.info.max_accumulators = 16;
+       c.info.max_accumulators = 24;
        if (c.info.compute_units == DeviceInfo().compute_units) {
          c.info.compute_units = 24;  // The driver did not tell.
        }

@@ -129,9 +129,10 @@ TEST(ExecutorTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
       NewDevice(gl::Limits::kEs31)};
   std::set<std::string> kinds;
   std::minstd_rand random;
-  for (const auto build : {Residuals, SqueezeAndExcite, Attention, Heads,
-                           NarrowTypes, LongFoldsAndLookups, SortedRows,
-                           WideConvolution, DenseBlock, TransformedRows}) {
+  for (const auto build :
+       {Residuals, SqueezeAndExcite, Attention, Heads, NarrowTypes,
+        LongFoldsAndLookups, SortedRows, WideConvolution, DenseBlock,
+        TransformedRows, LongAttention, WideBlock}) {
     const Graph graph = Make(build);
     Oracle oracle(graph);
     for (int trial = 0; trial < Plans(); ++trial) {
@@ -158,12 +159,14 @@ TEST(ExecutorTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
           note(step.rows >= 0 && step.shared >= 0, "sorted and handed on");
           note(step.partials_overlap, "split over its sources");
           note(step.nest.shares > kFoldRadix, "folded twice");
+          note(step.follows_chunks && step.stage < 0, "copy of a chunk");
+          note(step.follows_chunks && step.stage >= 0, "stage in chunks");
           note(step.nest.block > 4, "large block");
         }
       }
     }
   }
-  EXPECT_THAT(kinds, testing::SizeIs(9));
+  EXPECT_THAT(kinds, testing::SizeIs(11));
 }
 
 TEST(ExecutorTest, HalfProductsAreRightOnEveryScheduleOrRaiseTheGuard) {

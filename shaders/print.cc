@@ -233,6 +233,13 @@ class Printer {
                 [&] { Write(branch.body); });
   }
 
+  void Write(const ir::IfAny& branch) {
+    code_.Block(
+        absl::StrCat(branch.value.type.is_vector ? "if (vec4(0.0)" : "if (0.0",
+                     " != ", Name(branch.value), ")"),
+        [&] { Write(branch.body); });
+  }
+
   void Write(const ir::Barrier&) { code_.Line("sync();"); }
 
   void Write(const ir::Guard& guard) {

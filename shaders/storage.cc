@@ -244,11 +244,13 @@ std::string StoragePrinter::Declarations() const {
   return text;
 }
 
+// A driver that saw through the round trip would drop it, and the rounding too.
 std::string RoundedToHalf(Code& code, const std::string& x) {
   code.Define(
       "vec4 half_(vec4 a) {\n"
-      "  return vec4(unpackHalf2x16(packHalf2x16(a.xy)),\n"
-      "              unpackHalf2x16(packHalf2x16(a.zw)));\n}");
+      "  uvec2 bits = uvec2(packHalf2x16(a.xy), packHalf2x16(a.zw));\n"
+      "  bits ^= gl_WorkGroupID.z;\n"
+      "  return vec4(unpackHalf2x16(bits.x), unpackHalf2x16(bits.y));\n}");
   return absl::StrCat("half_(vec4(", x, "))");
 }
 

@@ -80,6 +80,24 @@ inline void Attention(Builder& g) {
                       v, 1));
 }
 
+// Enough keys for chunks, with a ragged last one, and a causal mask.
+inline void LongAttention(Builder& g) {
+  const Value q = g.Input(kFloat, {2, 70, 1, 8}) * 4;
+  const Value k = g.Input(kFloat, {2, 1, 301, 8});
+  const Value v = g.Transpose(g.Input(kFloat, {2, 1, 301, 12}), {0, 1, 3, 2});
+  const Coords i = Axes({70, 301});
+  const Value mask =
+      Select(Less(g.Iota({70, 301}, i[1] - i[0] * 5), 1), 0, -3e38);
+  const Value weights = Softmax(g.Contract(q, k, 1) + mask);
+  g.Output(g.Contract(g.Reshape(weights, {2, 70, 1, 301}), v, 1));
+}
+
+// An inverted residual block, whose middle is wide enough for chunks.
+inline void WideBlock(Builder& g) {
+  const Value x = Convolve(g.Input(kFloat, {1, 9, 11, 8}), 1, 1, 274);
+  g.Output(Convolve(Convolve(x, 3, 1, 0), 1, 1, 10));
+}
+
 inline void Heads(Builder& g) {
   const Value x = g.Input(kFloat, {1, 6, 6, 16});
   const Value wide =

@@ -10,8 +10,8 @@ namespace {
 enum Resource : uint8_t {
   kLatency,
   kIssue,
-  kNearCache,
-  kFarCache,
+  kCoreCache,
+  kCommonCache,
   kMemory,
   kLaunch,
   kSerial
@@ -61,14 +61,16 @@ double RoughCost(const Segment& segment, const Kernel& kernel) {
     for (size_t axis = 0; axis + 1 < box.size(); ++axis)
       pixels *= box[axis].extent;
     const int slices = box.empty() ? 1 : CeilDiv(box.back().extent, 4);
-    const double warps = pixels * slices / segment.staged->device.subgroup_size;
+    const int passes = Passes(kernel, kernel.steps[i]);
+    const double warps =
+        passes * pixels * slices / segment.staged->device.subgroup_size;
     const double terms =
         warps * static_cast<double>(Elements(member.reads->reduced));
     counts[kProducts] += 4 * terms;
-    counts[kFarLoads] += terms * (0.1 + 1 / std::min(pixels, 6.0)) / 2;
+    counts[kLoads] += terms * (0.1 + 1 / std::min(pixels, 6.0)) / 2;
     counts[kEpilogueInstructions] += 30 * warps;
     counts[kGroups] = 1;
-    counts[kFarPasses] += 0.25;
+    counts[kLoadEpilogues] += 0.25 * passes;
     counts[kStoredLines] +=
         member.writes_tensor ? pixels * CeilDiv(slices, 8) : 0;
     for (size_t r = 0; r < member.sources.size(); ++r) {
@@ -80,7 +82,7 @@ double RoughCost(const Segment& segment, const Kernel& kernel) {
                                     graph[read.node].shape[axis]);
         lines *= axis == read.contiguous_axis ? CeilDiv(extent, 32) : extent;
       }
-      counts[kFarLines] += lines;
+      counts[kGroupLines] += lines * passes;
     }
   }
   return StepCost(counts) *

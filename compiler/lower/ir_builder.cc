@@ -220,6 +220,10 @@ void IrBuilder::If(Condition condition, absl::FunctionRef<void()> body) {
   Add({ir::If{std::move(condition), Nested(body)}});
 }
 
+void IrBuilder::IfAny(Register value, absl::FunctionRef<void()> body) {
+  Add({ir::IfAny{value, Nested(body)}});
+}
+
 void IrBuilder::Add(ir::Statement statement) {
   scopes_.back().statements.push_back(std::move(statement));
 }

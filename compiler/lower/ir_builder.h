@@ -85,6 +85,7 @@ class IrBuilder {
   void Loop(const Index& start, int64_t end, int64_t step, bool hides_end,
             absl::FunctionRef<void(const Index&)> body);
   void If(Condition condition, absl::FunctionRef<void()> body);
+  void IfAny(Register value, absl::FunctionRef<void()> body);
   void Add(ir::Statement statement);
 
   // ---- The values of graph nodes that are in scope.

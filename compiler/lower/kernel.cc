@@ -52,8 +52,9 @@ ir::Shader LowerKernel(const StagedGraph& staged, const Kernel& kernel) {
   for (const Index& index : Unflatten(builder.group(), kernel.tiles))
     lowering.tile.push_back(builder.Name(index));
   for (const Step& step : kernel.steps) {
-    if (&step != kernel.steps.data()) builder.Add({ir::Barrier()});
+    if (step.follows_chunks) continue;  // The last step runs those.
     LowerStep(lowering, step);
+    if (&step != &kernel.steps.back()) builder.Add({ir::Barrier()});
   }
   return std::move(builder).Finish();
 }

@@ -1,7 +1,7 @@
 #include "compiler/lower/step.h"
 
 #include <algorithm>
-#include <optional>
+#include <cfloat>
 
 #include "compiler/lower/reduction.h"
 
@@ -36,8 +36,8 @@ class StepWriter {
   void Write() {
     if (node_.op == Op::kSort && stage_ != nullptr) WriteSort();
     if (node_.op == Op::kFourier && stage_ != nullptr) WriteFourier();
-    if (nest_.shares > 1) {
-      WriteSplit();
+    if (nest_.shares > 1 || takes_chunks()) {
+      WriteInPhases();
     } else {
       ForEach(nest_.items, [&](const Index& item) { WriteItem(item); });
     }
@@ -78,24 +78,53 @@ class StepWriter {
     return local;
   }
 
-  // Where each texel of an item's block takes the stage's Reduce.
-  std::vector<Coords> Places(const Coords& item) const {
+  // `at`, which is over the step's axes, for each texel of an item's block.
+  std::vector<Coords> Places(const Coords& at, const Coords& item) const {
     std::vector<Coords> places(nest_.block);
     for (int64_t i = 0; i < nest_.block; ++i) {
-      places[i] = Substitute(stage_->reduce_at,
-                             Global(Local(item, Unflatten(i, block_))));
+      places[i] = Substitute(at, Global(Local(item, Unflatten(i, block_))));
     }
     return places;
   }
 
+  bool takes_chunks() const {
+    return !nest_.loops.empty() && nest_.loops.back().chunks() > 1;
+  }
+
+  Reduction BeginReduction(const Coords& item) const {
+    return {lowering_, step_, !lane_.is_constant(),
+            Places(stage_->reduce_at, item)};
+  }
+
+  // A block whose sums a mask would all throw away skips its loops.
+  void Accumulate(Reduction& reduction, const Coords& item, const Coords& share,
+                  const Index& chunk) {
+    const auto accumulate = [&] {
+      reduction.Accumulate(Places(stage_->reduce_at, item), share, chunk);
+    };
+    if (stage_->mask < 0) return accumulate();
+    const Register zero = builder_.Literal(0, DType::kBool);
+    Register kept = zero;
+    for (const Coords& at : Places(stage_->mask_at, item)) {
+      const Register keeps = builder_.Call(
+          stage_->mask_keeps ? Function::kNotEqual : Function::kEqual,
+          {builder_.Rounded(values_.At(stage_->mask, at)), zero});
+      kept = builder_.Call(Function::kMax, {kept, keeps});
+    }
+    builder_.IfAny(kept, accumulate);
+  }
+
   void WriteItem(const Index& number) {
     const Coords item = Digits(number, items_);
-    std::vector<Register> results(nest_.block);
-    if (!nest_.loops.empty()) {
-      Reduction reduction(lowering_, step_, !lane_.is_constant());
-      reduction.Accumulate(Places(item), Coords(shares_.size()));
-      results = reduction.sums();
-    }
+    if (nest_.loops.empty())
+      return FinishItem(item, std::vector<Register>(nest_.block));
+    Reduction reduction = BeginReduction(item);
+    Accumulate(reduction, item, Coords(shares_.size()), 0);
+    Normalize(reduction);
+    FinishItem(item, reduction.sums());
+  }
+
+  void FinishItem(const Coords& item, std::vector<Register> results) {
     // Stores wait for all the values, so that no branch comes between loads.
     std::vector<Coords> locals(nest_.block);
     for (int64_t i = 0; i < nest_.block; ++i) {
@@ -106,18 +135,102 @@ class StepWriter {
       StoreResult(locals[i], results[i]);
   }
 
-  // Each worker folds its share of the terms. The partial sums meet in shared
-  // memory, share after share, and then any thread finishes any result.
-  void WriteSplit() {
-    Reduction reduction(lowering_, step_, !lane_.is_constant());
-    const auto accumulate = [&](const Index& worker) {
-      const Coords item = Digits(worker % nest_.items, items_);
-      reduction.Accumulate(Places(item), Digits(worker / nest_.items, shares_));
+  // For a reduction with barriers inside: each thread is one worker, and keeps
+  // its accumulators from phase to phase.
+  void WriteInPhases() {
+    Reduction reduction =
+        BeginReduction(Unflatten(builder_.thread() % nest_.items, items_));
+    const auto take = [&](const Index& chunk) {
+      const auto work = [&](const Index& worker) {
+        const Coords item = Digits(worker % nest_.items, items_);
+        Accumulate(reduction, item, Digits(worker / nest_.items, shares_),
+                   chunk);
+      };
+      // Mesa's V3D compiler may never finish if it sees the same test twice.
+      ForEach(nest_.workers(), work, lowering_.staged.device.hides_trip_counts);
     };
-    // Mesa's V3D compiler may never finish if it sees the same test twice.
-    ForEach(nest_.workers(), accumulate,
-            lowering_.staged.device.hides_trip_counts);
-    if (step_.partials_overlap) builder_.Add({ir::Barrier()});
+    if (takes_chunks()) {
+      builder_.Loop(0, nest_.loops.back().chunks(), 1, /*hides_end=*/true,
+                    [&](const Index& chunk) {
+                      WriteSourcesOfChunk(chunk);
+                      take(chunk);
+                      builder_.Add({ir::Barrier()});
+                    });
+    } else {
+      take(0);
+      if (step_.partials_overlap) builder_.Add({ir::Barrier()});
+    }
+    Normalize(reduction);
+    if (nest_.shares > 1) return FinishShares(reduction);
+    ForEach(nest_.items, [&](const Index& item) {
+      FinishItem(Digits(item, items_), reduction.sums());
+    });
+  }
+
+  void WriteSourcesOfChunk(const Index& chunk) {
+    Lowering inner = lowering_;
+    inner.tile.push_back(chunk);
+    for (const Step& source : lowering_.kernel.steps) {
+      if (!source.follows_chunks) continue;
+      LowerStep(inner, source);
+      builder_.Add({ir::Barrier()});
+    }
+    values_.BeginStep(static_cast<int>(lane_.hi()) + 1);
+  }
+
+  // Divides the sums of a softmax by the total weight of all shares.
+  void Normalize(Reduction& reduction) {
+    if (reduction.rows().empty()) return;
+    std::vector<Register> mosts;
+    for (const Reduction::Row& row : reduction.rows())
+      mosts.push_back(row.most);
+    mosts = FoldOverShares(Function::kMax, std::move(mosts));
+    std::vector<Register> factors;
+    std::vector<Register> totals;
+    for (const auto& [most, total] : reduction.rows()) {
+      factors.push_back(nest_.shares > 1
+                            ? reduction.Weight(most, mosts[factors.size()])
+                            : builder_.Literal(1, DType::kFloat32));
+      totals.push_back(builder_.Call(Function::kMul, {total, factors.back()}));
+    }
+    totals = FoldOverShares(Function::kAdd, std::move(totals));
+    for (size_t i = 0; i < factors.size(); ++i)
+      factors[i] = builder_.Call(Function::kDiv, {factors[i], totals[i]});
+    reduction.Scale(factors);
+  }
+
+  // Gives each worker the fold of its values with those of its item's other
+  // shares. They meet where the partial sums will.
+  std::vector<Register> FoldOverShares(Function fold,
+                                       std::vector<Register> values) {
+    if (nest_.shares == 1) return values;
+    const auto count = static_cast<int64_t>(values.size());
+    ForEach(nest_.workers(), [&](const Index& worker) {
+      for (int64_t i = 0; i < count; ++i)
+        StorePartial(worker + i * nest_.workers(), values[i]);
+    });
+    builder_.Add({ir::Barrier()});
+    for (Register& x : values) {
+      x = builder_.Declare(reduce().type, x.type.is_vector,
+                           fold == Function::kMax ? -FLT_MAX : 0);
+    }
+    const Index item = builder_.Name(builder_.thread() % nest_.items);
+    builder_.Loop(item, nest_.workers(), nest_.items, false,
+                  [&](const Index& k) {
+                    for (int64_t i = 0; i < count; ++i) {
+                      const Register x = LoadPartial(k + i * nest_.workers());
+                      builder_.Add({ir::Accumulate{
+                          values[i], fold,
+                          values[i].type.is_vector ? x : builder_.Lane(x, 0)}});
+                    }
+                  });
+    builder_.Add({ir::Barrier()});
+    return values;
+  }
+
+  // The partial sums meet in shared memory, share after share, and then any
+  // thread finishes any result.
+  void FinishShares(const Reduction& reduction) {
     const int64_t results = nest_.items * nest_.block;
     ForEach(nest_.workers(), [&](const Index& worker) {
       const Index first = worker / nest_.items * results + worker % nest_.items;
@@ -133,8 +246,8 @@ class StepWriter {
     ForEach(results, [&](const Index& result) {
       Register sum = LoadPartial(result);
       for (int64_t share = 1; share < shares; ++share) {
-        sum = builder_.Call(reduce().function,
-                            {sum, LoadPartial(result + share * results)});
+        sum =
+            builder_.Call(fold(), {sum, LoadPartial(result + share * results)});
       }
       const Coords item = Digits(result % nest_.items, items_);
       const Coords local = Local(item, Digits(result / nest_.items, block_));
@@ -143,6 +256,12 @@ class StepWriter {
   }
 
   const Node& reduce() const { return lowering_.staged.graph[stage_->reduce]; }
+
+  // How the partial sums of two shares combine.
+  Function fold() const {
+    const Function own = reduce().function;
+    return own == Function::kSoftmax ? Function::kAdd : own;
+  }
 
   Register LoadPartial(const Index& number) {
     return builder_.Load(builder_.SharedArray(reduce().type),
@@ -156,7 +275,7 @@ class StepWriter {
 
   // Shrinks `count` partial sums to the first `kept`, in place.
   void FoldPartials(int64_t count, int64_t kept) {
-    const Function fold = reduce().function;
+    const Function fold = this->fold();
     ForEach(kept, [&](const Index& first) {
       const Register sum = builder_.Declare(reduce().type, !lane_.is_constant(),
                                             Identity(fold, reduce().type));

@@ -36,7 +36,7 @@ void Widen(const Index::Term& term, int64_t& lo, int64_t& hi) {
   hi += term.factor * (term.factor > 0 ? term.atom->hi : term.atom->lo);
 }
 
-Reach ReachOf(const Index& index, int rank) {
+Reach ReachOf(const Index& index, int rank, int innermost) {
   const auto& terms = index.terms();
   const auto follows_root = [&](const Index::Term& term) {
     return term.atom->kind == Atom::kVariable
@@ -48,7 +48,7 @@ Reach ReachOf(const Index& index, int rank) {
       first->factor == 1 &&
       (first->atom->kind == Atom::kDivide ||
        first->atom->kind == Atom::kClamp)) {
-    Reach reach = ReachOf(first->atom->operand, rank);
+    Reach reach = ReachOf(first->atom->operand, rank, innermost);
     const bool divides = first->atom->kind == Atom::kDivide;
     if (!divides || (reach.divisor == 1 && !reach.is_clamped)) {
       reach.is_clamped |= !divides;
@@ -69,6 +69,8 @@ Reach ReachOf(const Index& index, int rank) {
       reach.factors.emplace_back(term.atom->value, term.factor);
     } else {
       Widen(term, reach.lo, reach.hi);
+      if (term.atom->kind == Atom::kVariable && term.atom->value == innermost)
+        reach.term_factor = std::max<int64_t>(term.factor, 0);
     }
   }
   return reach;
@@ -76,9 +78,11 @@ Reach ReachOf(const Index& index, int rank) {
 
 class Analyzer {
  public:
-  Analyzer(const Graph& graph, const std::vector<bool>& is_stored, Stage& stage)
+  Analyzer(const Graph& graph, const std::vector<bool>& is_stored,
+           const std::vector<std::vector<NodeId>>& users, Stage& stage)
       : graph_(graph),
         is_stored_(is_stored),
+        users_(users),
         stage_(stage),
         rank_(graph[stage.root].rank()) {}
 
@@ -159,7 +163,12 @@ class Analyzer {
                        : id == stage_.reduce    ? loops
                                                 : 0;
     for (const NodeId x : node.operands) {
+      const NodeId reduce_before = stage_.reduce;
       const Visited operand = Visit(x, inner, context);
+      if (reduce_before != stage_.reduce) NoteBranch(node, x, at);
+      if (node.op == Op::kReduce && node.function == Function::kSoftmax &&
+          x == node.operands[0])
+        AddWork(operand.loops, context, Info(node.function).cost);
       hash = MixHash(hash, operand.hash);
       varying |= operand.loops;
       if (node.op == Op::kConcat)
@@ -169,6 +178,24 @@ class Analyzer {
     return visited_[key] = {hash, id == stage_.reduce
                                       ? varying & ((1U << rank_) - 1)
                                       : varying};
+  }
+
+  // Whether nothing uses the stage's Reduce but through one use of `id`.
+  bool IsOnlyWayToReduce(NodeId id) const {
+    for (NodeId x = stage_.reduce; users_[x].size() == 1; x = users_[x][0]) {
+      if (x == id) return true;
+    }
+    return false;
+  }
+
+  // The stage's Reduce lies under `operand` of `node`, which may be its mask.
+  void NoteBranch(const Node& node, NodeId operand, const Coords& at) {
+    if (node.op != Op::kMap || node.function != Function::kSelect ||
+        operand == node.operands[0] || !IsOnlyWayToReduce(operand))
+      return;
+    stage_.mask = node.operands[0];
+    stage_.mask_at = at;
+    stage_.mask_keeps = operand == node.operands[1];
   }
 
   Index Unknown(int64_t size) {
@@ -181,8 +208,11 @@ class Analyzer {
     if (node.op == Op::kReduce && IsLongReduce(graph_, node)) return;
     // A narrow constant is widened once for each load, whatever loops reach it.
     if (node.is_static && node.function == Function::kCast) return;
-    const auto cost =
-        static_cast<float>(Info(node.function).cost * context.repeats);
+    AddWork(loops, context, Info(node.function).cost);
+  }
+
+  void AddWork(uint32_t loops, const Context& context, int operations) {
+    const auto cost = static_cast<float>(operations * context.repeats);
     for (Work& work : result_.work) {
       if (work.loops != loops || work.in_reduce != context.in_reduce) continue;
       work.cost += cost;
@@ -215,7 +245,10 @@ class Analyzer {
       read.cost +=
           static_cast<float>(Arithmetic(index, context.in_reduce ? rank_ : 0));
       AddPhases(index, read);
-      const Reach& reach = read.reach.emplace_back(ReachOf(index, rank_));
+      const int innermost =
+          rank_ + static_cast<int>(result_.reduced.size()) - 1;
+      const Reach& reach = read.reach.emplace_back(
+          ReachOf(index, rank_, context.in_reduce ? innermost : -1));
       if (reach.factors.size() != 1 ||
           !MaySlide(graph_[stage_.root].shape, reach.factors[0].first))
         continue;
@@ -238,6 +271,7 @@ class Analyzer {
 
   const Graph& graph_;
   const std::vector<bool>& is_stored_;
+  const std::vector<std::vector<NodeId>>& users_;
   Stage& stage_;
   const int rank_;
   int next_variable_ = kMaxLoops;
@@ -248,8 +282,9 @@ class Analyzer {
 }  // namespace
 
 StageReads Analyze(const Graph& graph, const std::vector<bool>& is_stored,
+                   const std::vector<std::vector<NodeId>>& users,
                    Stage& stage) {
-  return Analyzer(graph, is_stored, stage).Run();
+  return Analyzer(graph, is_stored, users, stage).Run();
 }
 
 }  // namespace glinfer::compiler

@@ -27,6 +27,8 @@ struct Reach {
   std::vector<std::pair<int, int64_t>> factors;
   int64_t lo = 0;
   int64_t hi = 0;
+  // What the innermost reduced axis is multiplied by, within [lo, hi], or 0.
+  int64_t term_factor = 0;
   int64_t divisor = 1;
   int64_t after_lo = 0;
   int64_t after_hi = 0;
@@ -85,10 +87,11 @@ inline bool MaySlide(const Shape& shape, int axis) {
 }
 
 // Walks from stage.root down to the nodes for which `is_stored` holds, and
-// fills in the stage's `reduce`, `reduce_at` and `sliding_axes`. The reads'
-// `tensor` and contiguity are left to whoever lays the tensors out.
+// fills in the stage's `reduce`, `reduce_at`, `product`, mask and
+// `sliding_axes`. The reads' `tensor` and contiguity are left to whoever lays
+// the tensors out.
 StageReads Analyze(const Graph& graph, const std::vector<bool>& is_stored,
-                   Stage& stage);
+                   const std::vector<std::vector<NodeId>>& users, Stage& stage);
 
 }  // namespace glinfer::compiler
 

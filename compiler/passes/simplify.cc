@@ -158,7 +158,8 @@ class Rewriter {
   // A pool over a whole image splits early: its first fold, over rows, can then
   // join the kernel that makes the image.
   bool IsLong(const Node& node) const {
-    if (node.op != Op::kReduce) return false;
+    if (node.op != Op::kReduce || node.function == Function::kSoftmax)
+      return false;
     const Shape reduced = ReducedShape(graph_, node);
     const int64_t terms = Elements(reduced);
     const bool is_pool =

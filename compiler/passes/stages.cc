@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
+#include "compiler/passes/attention.h"
 #include "compiler/passes/cut.h"
 #include "compiler/passes/fuse.h"
 #include "compiler/passes/layout.h"
@@ -89,8 +90,9 @@ class StageMaker {
       }
       Place({id, Axes(graph_[id].shape)}, tensor_of_[id]);
     }
-    RETURN_IF_ERROR(CheckLimits());
+    RETURN_IF_ERROR(CheckRanks());
     OrderStages();
+    RETURN_IF_ERROR(CheckLimits());
     for (size_t i = 0; i < staged_.stages.size(); ++i)
       FinishStage(static_cast<int>(i));
     RETURN_IF_ERROR(CheckLimits());
@@ -234,7 +236,7 @@ class StageMaker {
     for (auto& [root, stage] : stages_) {
       for (int t = stage.tensor; t >= 0; t = staged_.container[t])
         roots_of[staged_.tensors[t].node].push_back(root);
-      reads[root] = Analyze(graph_, is_stored, stage);
+      reads[root] = Analyze(graph_, is_stored, fusion_.users, stage);
     }
     std::map<NodeId, NodeId> overwriter;  // Of an input.
     for (const InPlace& update : options_.in_place) {
@@ -253,10 +255,34 @@ class StageMaker {
           needs[overwriter[read.node]].push_back(root);
       }
     }
-    for (const NodeId root : RunOrder(graph_, needs)) {
+    const auto append = [&](NodeId root) {
       staged_.stages.push_back(std::move(stages_[root]));
       staged_.reads.push_back(std::move(reads[root]));
+    };
+    std::map<NodeId, NodeId> scores_of;
+    for (auto& [root, stage] : stages_) {
+      const auto scores = stages_.find(ScoresOf(stage));
+      if (scores == stages_.end()) continue;
+      scores_of[root] = scores->first;
+      scores->second.joins_next = true;
+      stage.has_masked_scores = scores->second.mask >= 0;
     }
+    for (const NodeId root : RunOrder(graph_, needs)) {
+      if (scores_of.count(root) > 0) append(scores_of[root]);
+      if (!stages_[root].joins_next) append(root);
+    }
+  }
+
+  // The stored value that only the stage's softmax reads, as its scores, or -1.
+  NodeId ScoresOf(const Stage& stage) const {
+    if (stage.reduce < 0 || graph_[stage.reduce].function != Function::kSoftmax)
+      return -1;
+    NodeId id = graph_[stage.reduce].operands[0];
+    for (; fusion_.users[id].size() == 1; id = graph_[id].operands[0]) {
+      if (tensor_of_[id] >= 0) return id;
+      if (graph_[id].op != Op::kView) break;
+    }
+    return -1;
   }
 
   bool HalvesLayer(const Stage& stage) const {
@@ -367,15 +393,24 @@ class StageMaker {
     return loop;
   }
 
-  absl::Status CheckLimits() const {
-    const DeviceInfo& device = staged_.device;
+  absl::Status CheckRanks() const {
     for (const Node& node : graph_.nodes) {
       if (node.rank() > kMaxLoops / 2 + 4) {
         return absl::OutOfRangeError(absl::StrCat(
             "the shape ", ToString(node.shape), " has too many axes"));
       }
     }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckLimits() const {
+    const DeviceInfo& device = staged_.device;
+    std::set<NodeId> never_stored;
+    for (const Stage& stage : staged_.stages) {
+      if (stage.joins_next) never_stored.insert(stage.root);
+    }
     for (const Tensor& tensor : staged_.tensors) {
+      if (never_stored.count(tensor.node) > 0) continue;
       const Node& node = graph_[tensor.node];
       const auto refuse = [&](const auto&... why) {
         return absl::OutOfRangeError(absl::StrCat(
@@ -425,7 +460,8 @@ absl::StatusOr<StagedGraph> MakeStages(const Graph& graph,
   const Graph& plain = merged ? *merged : graph;
   const std::optional<Graph> faster =
       options.fast_forms ? UseWinograd(plain, device) : std::nullopt;
-  Graph simple = Simplify(faster ? *faster : plain, device, chosen);
+  Graph simple =
+      Simplify(FuseAttention(faster ? *faster : plain), device, chosen);
   if (const std::optional<Graph> cut = CutLargeTensors(simple, device)) {
     simple = Simplify(*cut, device, chosen);
   }

@@ -136,8 +136,11 @@ CandidateTable GuessSchedules(const StagedGraph& staged) {
   for (int length = 1; length <= kLongestSegment; ++length) {
     std::vector<Run> runs;
     for (int last = length - 1; last < stages; ++last) {
-      if (length > 1 && !(is_promising(last, length - 1) &&
-                          is_promising(last - 1, length - 1)))
+      const bool is_attention =
+          length == 2 && staged.stages[last - 1].joins_next;
+      if (length > 1 && !is_attention &&
+          !(is_promising(last, length - 1) &&
+            is_promising(last - 1, length - 1)))
         continue;
       table[last].resize(length);
       runs.push_back({last - length + 1, last});
@@ -147,25 +150,35 @@ CandidateTable GuessSchedules(const StagedGraph& staged) {
     for (size_t i = 0; i < runs.size(); ++i)
       table[runs[i].last].back() = std::move(guesses[i]);
   }
+  // No kernel ends with scores that the next stage can take in shared memory.
+  for (int last = 0; last + 1 < stages; ++last) {
+    if (staged.stages[last].joins_next && table[last + 1].size() > 1 &&
+        table[last + 1][1])
+      table[last].assign(1, std::nullopt);
+  }
   return table;
 }
 
 absl::Status CheckSchedulable(const StagedGraph& staged) {
   for (int i = 0; i < static_cast<int>(staged.stages.size()); ++i) {
-    if (!MakeSegment(staged, i, i, false)) return NoKernel(staged, i);
+    if (staged.stages[i].joins_next && MakeSegment(staged, i, i + 1, false)) {
+      ++i;
+    } else if (!MakeSegment(staged, i, i, false)) {
+      return NoKernel(staged, i);
+    }
   }
   return absl::OkStatus();
 }
 
 absl::StatusOr<Plan> GuessPlan(const StagedGraph& staged) {
   const CandidateTable table = GuessSchedules(staged);
-  const int stages = static_cast<int>(table.size());
-  for (int i = 0; i < stages; ++i) {
+  const std::vector<const Candidate*> path = Cut(table);
+  for (int i = 0; path.empty() && i < static_cast<int>(table.size()); ++i) {
     if (!table[i][0]) return NoKernel(staged, i);
   }
   Plan plan;
   std::vector<Run> runs;
-  for (const Candidate* kernel : Cut(table)) {
+  for (const Candidate* kernel : path) {
     const int first = runs.empty() ? 0 : runs.back().last + 1;
     runs.push_back(
         {first, first + plan.emplace_back(kernel->schedule).stages - 1});

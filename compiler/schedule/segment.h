@@ -31,11 +31,15 @@ struct Segment {
   uint64_t hash = 0;
 
   // The loops of member `index` over a box of `texels`.
-  LoopNest Nest(size_t index, const Shape& texels,
-                const Threading& threading) const {
+  LoopNest Nest(size_t index, const Shape& texels, const Threading& threading,
+                int chunk) const {
     const Member& member = members[index];
-    return {texels, member.reads->reduced, threading,
-            member.stage >= 0 && staged->stages[member.stage].half_products};
+    // A compiler that must not unroll has no registers for a second set of
+    // sums.
+    const bool may_use_halves = member.stage >= 0 &&
+                                staged->stages[member.stage].half_products &&
+                                !staged->device.hides_trip_counts;
+    return {texels, member.reads->reduced, threading, chunk, may_use_halves};
   }
 
   const Shape& shape() const {

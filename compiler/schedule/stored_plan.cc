@@ -9,8 +9,8 @@
 #include "absl/strings/str_split.h"
 
 // The text is a line of numbers for the plan, and then one for each kernel.
-// Semicolons part a line's lists: [stages, copies, threads], the tile, and each
-// step's block, split and unroll.
+// Semicolons part a line's lists: [stages, copies, threads, chunk], the tile,
+// and each step's block, split and unroll.
 
 namespace glinfer::compiler {
 namespace {
@@ -36,7 +36,7 @@ std::string Serialize(const StoredPlan& stored) {
       static_cast<int>(std::min(stored.tuned_seconds * 1e3 + 0.5, 1e9)));
   for (const Schedule& schedule : stored.plan) {
     absl::StrAppend(&text, "\n", schedule.stages, " ", schedule.copies ? 1 : 0,
-                    " ", schedule.threads, ";",
+                    " ", schedule.threads, " ", schedule.chunk, ";",
                     absl::StrJoin(schedule.tile, " "));
     for (const Threading& step : schedule.steps) {
       for (const Shape& list : {step.block, step.split, step.unroll}) {
@@ -60,8 +60,9 @@ std::optional<StoredPlan> ParseStoredPlan(absl::string_view text) {
           head[0] == 1 ? Memory::kTexture : Memory::kBuffer, head[1] / 1e3, {}};
       continue;
     }
-    if (head.size() != 3 || lists.size() % 3 != 2) return std::nullopt;
-    stored->plan.push_back({head[0], head[1] == 1, lists[1], head[2], {}});
+    if (head.size() != 4 || lists.size() % 3 != 2) return std::nullopt;
+    stored->plan.push_back(
+        {head[0], head[1] == 1, lists[1], head[2], {}, head[3]});
     for (size_t i = 2; i < lists.size(); i += 3) {
       stored->plan.back().steps.push_back(
           {lists[i], lists[i + 1], lists[i + 2]});

@@ -24,17 +24,20 @@ std::vector<Shape> Blocks(const Shape& texels, int most, Breadth breadth) {
   struct Sizes {
     int rows, columns, channels;
   };
+  // The likeliest come first.
   static constexpr Sizes kSizes[] = {
-      {1, 1, 1}, {1, 4, 1}, {1, 2, 1}, {2, 4, 2}, {1, 3, 1}, {2, 1, 1},
-      {4, 1, 1}, {2, 2, 1}, {1, 8, 1}, {8, 1, 1}, {2, 4, 1}, {4, 2, 1},
-      {1, 1, 2}, {1, 2, 2}, {1, 4, 2}, {4, 1, 2}, {1, 8, 2}, {1, 1, 4}};
+      {1, 1, 1}, {1, 4, 1}, {1, 2, 1}, {2, 4, 2}, {1, 6, 2}, {1, 3, 1},
+      {2, 1, 1}, {4, 1, 1}, {2, 2, 1}, {1, 8, 1}, {8, 1, 1}, {2, 4, 1},
+      {4, 2, 1}, {1, 1, 2}, {1, 2, 2}, {1, 4, 2}, {4, 1, 2}, {1, 8, 2},
+      {1, 1, 4}, {1, 6, 1}, {3, 2, 2}, {3, 3, 2}, {1, 9, 2}, {1, 6, 3},
+      {2, 3, 3}, {1, 4, 4}, {1, 3, 2}, {2, 2, 4}, {1, 8, 3}, {2, 4, 3}};
   std::vector<int> axes;
   for (int i = static_cast<int>(texels.size()) - 2; i >= 0; --i) {
     if (texels[i] > 1) axes.push_back(i);
   }
   std::vector<Shape> blocks;
   for (const Sizes& sizes :
-       absl::MakeSpan(kSizes).subspan(0, breadth == Breadth::kWide ? 99 : 4)) {
+       absl::MakeSpan(kSizes).subspan(0, breadth == Breadth::kWide ? 99 : 5)) {
     Shape block(texels.size(), 1);
     if (!axes.empty()) block[axes[0]] = Balance(texels[axes[0]], sizes.columns);
     if (axes.size() > 1) block[axes[1]] = Balance(texels[axes[1]], sizes.rows);
@@ -47,7 +50,7 @@ std::vector<Shape> Blocks(const Shape& texels, int most, Breadth breadth) {
 // From the least to the most: one texel of the innermost axis, then whole
 // windows from the inside out, then more texels.
 std::vector<Shape> Unrolls(const StepModel& step) {
-  const Shape& reduced = step.reduced();
+  const Shape& reduced = step.reduced_at_once();
   Shape unroll(reduced.size(), 1);
   int last = static_cast<int>(reduced.size()) - 1;
   while (last > 0 && reduced[last] == 1) --last;
@@ -84,11 +87,12 @@ void ForEachThreading(const StepModel& step, const DeviceInfo& device,
                       int threads, int room, Breadth breadth,
                       absl::FunctionRef<void(const Threading&)> visit) {
   const bool is_wide = breadth == Breadth::kWide;
-  const Shape& reduced = step.reduced();
+  const Shape& reduced = step.reduced_at_once();
   const std::vector<Shape> unrolls = Unrolls(step);
   // A compiler that must not unroll spills on what we unroll, too.
-  const int most_terms =
-      device.hides_trip_counts ? 0 : 5 * device.max_accumulators + 8;
+  const int most_terms = device.hides_trip_counts
+                             ? 0
+                             : std::min(5 * device.max_accumulators + 8, 128);
   Threading threading;
   std::vector<Shape> splits;
   for (Shape& block : Blocks(
@@ -98,9 +102,10 @@ void ForEachThreading(const StepModel& step, const DeviceInfo& device,
     threading.block = std::move(block);
     threading.split.assign(reduced.size(), 1);
     const int64_t size = Elements(threading.block);
+    const int64_t items = LoopNest(step.texels(), {}, threading).items;
+    if (step.takes_chunks() && items > threads) continue;
     const auto most_shares =
-        static_cast<int>(std::min<int64_t>(threads, room / size) /
-                         LoopNest(step.texels(), {}, threading).items);
+        static_cast<int>(std::min<int64_t>(threads, room / size) / items);
     for (size_t u = 0; u < unrolls.size() && (is_wide || u < 2); ++u) {
       if (u > 0 && size * Elements(unrolls[u]) > most_terms) continue;
       threading.unroll = unrolls[u];

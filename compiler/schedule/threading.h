@@ -14,7 +14,8 @@ enum class Breadth : uint8_t {
 };
 
 // Visits threadings for at most `threads` threads, whose partial sums fit in
-// `room` texels. There is always one.
+// `room` texels. There is always one, unless the step takes chunks and has too
+// many results for its threads to hold.
 void ForEachThreading(const StepModel& step, const DeviceInfo& device,
                       int threads, int room, Breadth breadth,
                       absl::FunctionRef<void(const Threading&)> visit);

@@ -67,6 +67,84 @@ bool Covers(const std::vector<Interval>& box, const Shape& shape,
   return true;
 }
 
+// Gives each member a step with an empty box, and the last one its tile.
+void StartKernel(const Segment& segment, const Shape& tile, Kernel& kernel) {
+  kernel.steps.resize(segment.members.size());
+  kernel.tiles.clear();
+  for (size_t i = 0; i < kernel.steps.size(); ++i) {
+    const Segment::Member& member = segment.members[i];
+    Step& step = kernel.steps[i];
+    step.stage = member.stage;
+    step.node = member.node;
+    step.writes_tensor = member.writes_tensor;
+    step.box.assign(segment.staged->graph[member.node].rank(), {-1, 0, 0, 0});
+  }
+  const Shape& shape = segment.shape();
+  for (int i = 0; i < static_cast<int>(shape.size()); ++i) {
+    const int size =
+        i + 1 == static_cast<int>(shape.size()) ? tile[i] * 4 : tile[i];
+    kernel.tiles.push_back(CeilDiv(shape[i], size));
+    kernel.steps.back().box[i] =
+        size < shape[i] ? Interval{i, size, 0, size} : Whole(shape[i]);
+  }
+}
+
+// Completes the box of step `index`, once all its readers have added to it.
+bool FinishBox(const Segment& segment, size_t index, Kernel& kernel) {
+  const Graph& graph = segment.staged->graph;
+  const Segment::Member& member = segment.members[index];
+  Step& step = kernel.steps[index];
+  const Shape& shape = graph[step.node].shape;
+  const bool is_last = index + 1 == kernel.steps.size();
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    Interval& range = step.box[axis];
+    const bool is_channels = axis + 1 == shape.size();
+    if (member.last_reader < 0 && !is_last) {  // A sibling.
+      const int size = RoundUp(CeilDiv(shape[axis], kernel.tiles[axis]),
+                               is_channels ? 4 : 1);
+      range = {static_cast<int>(axis), size, 0, size};
+    }
+    range = TrimToValue(range, shape[axis], is_channels, member.stage < 0);
+    // Later kernels may read the slices that this one does not.
+    if (step.writes_tensor && range.tile_axis < 0 && range.extent < shape[axis])
+      range = Whole(shape[axis]);
+  }
+  if (TakesRows(graph, step)) {
+    if (is_last && kernel.tiles.back() > 1) return false;
+    step.box.back() = Whole(shape.back());
+  }
+  double bytes = 4;
+  step.follows_chunks = false;
+  for (const Interval& range : step.box) {
+    bytes *= range.extent;
+    step.follows_chunks |=
+        range.tile_axis == static_cast<int>(kernel.tiles.size());
+  }
+  if (step.writes_tensor &&
+      (step.follows_chunks || !Covers(step.box, shape, kernel.tiles)))
+    return false;
+  return member.last_reader < 0 ||
+         bytes <= segment.staged->device.max_shared_bytes;
+}
+
+// Grows the boxes that step `index` reads, so that they hold what it needs.
+void GrowSources(const Segment& segment, size_t index, const Chunks& chunks,
+                 Kernel& kernel) {
+  const Segment::Member& member = segment.members[index];
+  for (size_t r = 0; r < member.sources.size(); ++r) {
+    if (member.sources[r] < 0) continue;
+    const Read& read = member.reads->reads[r];
+    Step& source = kernel.steps[member.sources[r]];
+    if (!source.halo && !source.box.empty()) source.halo = read.fill;
+    for (size_t axis = 0; axis < source.box.size(); ++axis) {
+      source.box[axis] =
+          Union(source.box[axis],
+                ReadInterval(read.reach[axis], kernel.steps[index].box, chunks),
+                segment.staged->graph[source.node].shape[axis]);
+    }
+  }
+}
+
 // The gaps between the values that `is_live` picks, in order.
 template <typename IsLive>
 std::vector<TiledKernel::Room> Gaps(const Kernel& kernel, int capacity,
@@ -95,38 +173,54 @@ TiledKernel::Room Largest(const std::vector<TiledKernel::Room>& rooms) {
                            [](auto a, auto b) { return a.size < b.size; });
 }
 
+// Whether the box of step `j` is needed while step `i` runs. Chunks come round
+// again, so with them nothing is ever freed.
+bool IsLive(const Segment& segment, const Kernel& kernel, int j, int i) {
+  return kernel.chunk > 0 || j == i ||
+         (j < i && segment.members[j].last_reader >= i);
+}
+
+// The same for the time after step `i` has read the terms of its reduction.
+bool OutlivesReduce(const Segment& segment, const Kernel& kernel, int j,
+                    int i) {
+  const Segment::Member& member = segment.members[j];
+  const bool is_last = i + 1 == static_cast<int>(kernel.steps.size());
+  if (kernel.chunk > 0 && !is_last) return true;
+  return j == i || (j < i && member.last_reader > i) ||
+         (member.last_reader == i && member.read_by_last_epilogue);
+}
+
 bool PlaceInSharedMemory(const Segment& segment, TiledKernel& tiled) {
   const int capacity = segment.staged->device.max_shared_bytes / 16;
   Kernel& kernel = tiled.kernel;
-  for (int i = 0; i < static_cast<int>(kernel.steps.size()); ++i) {
-    const auto is_live = [&](int j) {
-      return j == i || segment.members[j].last_reader >= i;
-    };
-    const auto outlives_reduce = [&](int j) {
-      const Segment::Member& member = segment.members[j];
-      return is_live(j) &&
-             (member.last_reader != i || member.read_by_last_epilogue);
-    };
+  const int steps = static_cast<int>(kernel.steps.size());
+  const auto gaps = [&](int i, auto is_taken) {
+    return Gaps(kernel, capacity,
+                [&](int j) { return is_taken(segment, kernel, j, i); });
+  };
+  const auto take = [&](int start, int64_t size) {
+    kernel.shared_texels =
+        std::max(kernel.shared_texels, start + static_cast<int>(size));
+    return start;
+  };
+  for (int i = 0; i < steps; ++i) {
+    if (segment.members[i].last_reader < 0) continue;
     Step& step = kernel.steps[i];
-    if (segment.members[i].last_reader >= 0) {
-      const int64_t size = Elements(step.SharedTexels());
-      for (const TiledKernel::Room& gap : Gaps(kernel, capacity, is_live)) {
-        if (step.shared < 0 && gap.size >= size) step.shared = gap.start;
-      }
-      if (step.shared < 0) return false;
-      kernel.shared_texels =
-          std::max(kernel.shared_texels, step.shared + static_cast<int>(size));
+    const int64_t size = Elements(step.SharedTexels());
+    for (const TiledKernel::Room& gap : gaps(i, IsLive)) {
+      if (step.shared < 0 && gap.size >= size)
+        step.shared = take(gap.start, size);
     }
-    tiled.rooms.push_back({Largest(Gaps(kernel, capacity, is_live)),
-                           Largest(Gaps(kernel, capacity, outlives_reduce))});
-    if (TakesRows(segment.staged->graph, step)) {
-      const TiledKernel::Room& room = tiled.rooms.back().free;
-      const int64_t size = 2 * Elements(step.RowTexels());
-      if (size > room.size) return false;
-      step.rows = room.start;
-      kernel.shared_texels =
-          std::max(kernel.shared_texels, room.start + static_cast<int>(size));
-    }
+    if (step.shared < 0) return false;
+  }
+  for (int i = 0; i < steps; ++i) {
+    const TiledKernel::Room free = Largest(gaps(i, IsLive));
+    tiled.rooms.push_back({free, Largest(gaps(i, OutlivesReduce))});
+    Step& step = kernel.steps[i];
+    if (!TakesRows(segment.staged->graph, step)) continue;
+    const int64_t size = 2 * Elements(step.RowTexels());
+    if (size > free.size) return false;
+    step.rows = take(free.start, size);
   }
   return true;
 }
@@ -138,13 +232,15 @@ bool AllWithin(const Shape& values, const Shape& most) {
 }
 
 // Whether `threading` has a size within the step's for each of its loops.
-bool Suits(const Threading& threading, const Shape& texels,
-           const Shape& reduced) {
+bool Suits(const Threading& threading, const Shape& texels, Shape reduced,
+           int chunk) {
+  if (chunk > 0) reduced.back() = chunk;
   if (!AllWithin(threading.block, texels) ||
       !AllWithin(threading.unroll, reduced) ||
       Elements(threading.unroll) > kMaxUnrolled / Elements(threading.block)) {
     return false;
   }
+  if (chunk > 0 && chunk % threading.unroll.back() != 0) return false;
   Shape turns = reduced;
   for (size_t i = 0; i < turns.size(); ++i)
     turns[i] = CeilDiv(turns[i], threading.unroll[i]);
@@ -174,8 +270,13 @@ int64_t Iterations(const Kernel& kernel) {
     int64_t count = 1;
     for (size_t i = step.nest.loops.size(); i-- > 0;)
       count = step.nest.loops[i].turns() * count + 2;
-    total += CeilDiv<int64_t>(step.nest.workers(), kernel.threads) * count +
-             int64_t{8} * kFoldRadix;
+    // A loop in chunks, or in groups of halves, is a nest of its own.
+    const bool nests = kernel.chunk > 0 || step.nest.turns_in_half > 1;
+    count *=
+        CeilDiv<int64_t>(step.nest.workers(), kernel.threads) * (nests ? 3 : 1);
+    if (step.nest.shares > 1)
+      count += int64_t{8} * kFoldRadix + 2 * step.nest.shares;
+    total += count * Passes(kernel, step);
   }
   return total;
 }
@@ -188,6 +289,8 @@ std::string ToString(const Schedule& schedule) {
   };
   std::string text = absl::StrCat("tile ", sizes(schedule.tile), ", ",
                                   schedule.threads, " threads");
+  if (schedule.chunk > 0)
+    absl::StrAppend(&text, ", chunks of ", schedule.chunk);
   for (const Threading& step : schedule.steps) {
     absl::StrAppend(&text, "; block ", sizes(step.block));
     if (step.split.empty()) continue;
@@ -197,7 +300,8 @@ std::string ToString(const Schedule& schedule) {
   return text;
 }
 
-Interval ReadInterval(const Reach& reach, const std::vector<Interval>& box) {
+Interval ReadInterval(const Reach& reach, const std::vector<Interval>& box,
+                      const Chunks& chunks) {
   int64_t lo = reach.lo;
   int64_t hi = reach.hi;
   int64_t step = 0;
@@ -212,6 +316,11 @@ Interval ReadInterval(const Reach& reach, const std::vector<Interval>& box) {
     tile_axis = own.tile_axis;
     step += factor * own.step;
   }
+  if (chunks.chunk > 0 && reach.term_factor > 0 && tile_axis < 0) {
+    hi -= reach.term_factor * (chunks.terms - chunks.chunk);
+    tile_axis = static_cast<int>(box.size());
+    step = reach.term_factor * chunks.chunk;
+  }
   lo = FloorDiv(lo, reach.divisor) + reach.after_lo;
   hi = FloorDiv(hi, reach.divisor) + reach.after_hi;
   const auto extent = static_cast<int>(std::min(hi - lo + 1, kMaxLookup));
@@ -223,72 +332,29 @@ Interval ReadInterval(const Reach& reach, const std::vector<Interval>& box) {
           static_cast<int>(lo), extent};
 }
 
-bool InferBoxes(const Segment& segment, const Shape& tile, Kernel& kernel) {
-  const Graph& graph = segment.staged->graph;
-  kernel.steps.resize(segment.members.size());
-  kernel.tiles.clear();
-  for (size_t i = 0; i < kernel.steps.size(); ++i) {
-    const Segment::Member& member = segment.members[i];
-    Step& step = kernel.steps[i];
-    step.stage = member.stage;
-    step.node = member.node;
-    step.writes_tensor = member.writes_tensor;
-    step.box.assign(graph[member.node].rank(), {-1, 0, 0, 0});
-  }
-  const Shape& shape = segment.shape();
-  for (int i = 0; i < static_cast<int>(shape.size()); ++i) {
-    const int size =
-        i + 1 == static_cast<int>(shape.size()) ? tile[i] * 4 : tile[i];
-    kernel.tiles.push_back(CeilDiv(shape[i], size));
-    kernel.steps.back().box[i] =
-        size < shape[i] ? Interval{i, size, 0, size} : Whole(shape[i]);
-  }
+bool InferBoxes(const Segment& segment, const Shape& tile, int chunk,
+                Kernel& kernel) {
+  const Shape& reduced = segment.members.back().reads->reduced;
+  if (chunk != 0 && (chunk < 0 || reduced.empty() || chunk >= reduced.back()))
+    return false;
+  StartKernel(segment, tile, kernel);
+  kernel.chunk = chunk;
+  kernel.chunks = chunk > 0 ? CeilDiv(reduced.back(), chunk) : 1;
+  bool uses_chunks = false;
   for (size_t i = kernel.steps.size(); i-- > 0;) {
-    const Segment::Member& member = segment.members[i];
-    Step& step = kernel.steps[i];
-    const Shape& own = graph[step.node].shape;
-    for (size_t axis = 0; axis < own.size(); ++axis) {
-      if (member.last_reader < 0 && i + 1 < kernel.steps.size()) {
-        const int size = RoundUp(CeilDiv(own[axis], kernel.tiles[axis]),
-                                 axis + 1 == own.size() ? 4 : 1);
-        step.box[axis] = {static_cast<int>(axis), size, 0, size};
-      }
-      Interval& range = step.box[axis];
-      range = TrimToValue(range, own[axis], axis + 1 == own.size(),
-                          member.stage < 0);
-      // Later kernels may read the slices that this one does not.
-      if (step.writes_tensor && range.tile_axis < 0 && range.extent < own[axis])
-        range = Whole(own[axis]);
-    }
-    if (TakesRows(graph, step)) {
-      if (i + 1 == kernel.steps.size() && kernel.tiles.back() > 1) return false;
-      step.box.back() = Whole(own.back());
-    }
-    if (step.writes_tensor && !Covers(step.box, own, kernel.tiles))
-      return false;
-    double bytes = 4;
-    for (const Interval& axis : step.box) bytes *= axis.extent;
-    if (member.last_reader >= 0 &&
-        bytes > segment.staged->device.max_shared_bytes)
-      return false;
-    for (size_t r = 0; r < member.sources.size(); ++r) {
-      if (member.sources[r] < 0) continue;
-      const Read& read = member.reads->reads[r];
-      Step& source = kernel.steps[member.sources[r]];
-      if (!source.halo && !source.box.empty()) source.halo = read.fill;
-      for (size_t axis = 0; axis < source.box.size(); ++axis) {
-        source.box[axis] =
-            Union(source.box[axis], ReadInterval(read.reach[axis], step.box),
-                  graph[source.node].shape[axis]);
-      }
-    }
+    if (!FinishBox(segment, i, kernel)) return false;
+    const bool is_chunked = chunk > 0 && i + 1 == kernel.steps.size();
+    GrowSources(segment, i,
+                is_chunked ? Chunks{reduced.back(), chunk} : Chunks(), kernel);
+    uses_chunks |= kernel.steps[i].follows_chunks;
   }
-  return true;
+  return uses_chunks == (chunk > 0);
 }
 
-std::optional<TiledKernel> Tile(const Segment& segment, const Shape& tile) {
+std::optional<TiledKernel> Tile(const Segment& segment, const Shape& tile,
+                                int chunk) {
   TiledKernel tiled;
-  if (!InferBoxes(segment, tile, tiled.kernel) ||
+  if (!InferBoxes(segment, tile, chunk, tiled.kernel) ||
       !PlaceInSharedMemory(segment, tiled))
     return std::nullopt;
   return tiled;
@@ -302,7 +368,8 @@ std::optional<Kernel> Arrange(const Segment& segment,
       schedule.steps.size() != segment.members.size()) {
     return std::nullopt;
   }
-  std::optional<TiledKernel> tiled = Tile(segment, schedule.tile);
+  std::optional<TiledKernel> tiled =
+      Tile(segment, schedule.tile, schedule.chunk);
   if (!tiled) return std::nullopt;
   Kernel& kernel = tiled->kernel;
   kernel.threads = schedule.threads;
@@ -310,9 +377,12 @@ std::optional<Kernel> Arrange(const Segment& segment,
   for (size_t i = 0; i < kernel.steps.size(); ++i) {
     Step& step = kernel.steps[i];
     const Shape texels = step.Texels();
-    if (!Suits(schedule.steps[i], texels, segment.members[i].reads->reduced))
+    const int chunk = i + 1 == kernel.steps.size() ? kernel.chunk : 0;
+    if (!Suits(schedule.steps[i], texels, segment.members[i].reads->reduced,
+               chunk))
       return std::nullopt;
-    step.nest = segment.Nest(i, texels, schedule.steps[i]);
+    step.nest = segment.Nest(i, texels, schedule.steps[i], chunk);
+    if (chunk > 0 && step.nest.workers() > kernel.threads) return std::nullopt;
     if (!PlacePartials(tiled->rooms[i], step, kernel)) return std::nullopt;
   }
   // Half of the limit is left for the loops of scalar functions.
