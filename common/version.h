@@ -4,7 +4,7 @@
 namespace glinfer {
 
 // The one place that states the version. The packaging scripts read this line.
-inline constexpr char kVersion[] = "0.2.1";
+inline constexpr char kVersion[] = "0.3.0";
 
 }  // namespace glinfer
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "compiler/compile.h"
 #include "compiler/schedule/explorer.h"
 #include "compiler/schedule/memory.h"
 #include "compiler/schedule/search.h"
@@ -108,6 +109,17 @@ TEST(CompilerTest, ScoresThatAMaskRemovesAreSkipped) {
   EXPECT_TRUE(scores.joins_next);
   EXPECT_GE(scores.mask, 0);
   EXPECT_TRUE(staged.stages.back().has_masked_scores);
+}
+
+TEST(CompilerTest, AGatherMovesOnlyTheRowsThatItTakes) {
+  const Graph graph = Make([](Builder& g) {
+    const Shape shape = {2, 64};
+    g.Output(g.Gather(g.Input(kFloat, {10000, 64}), shape,
+                      {g.Input(DType::kInt32, {2, 1})},
+                      {Builder::Lookup(shape, 0), Axes(shape)[1]}));
+  });
+  EXPECT_EQ(Compile(graph, LargeDevice(), {}).value().kernels.at(0).info.bytes,
+            2 * (2 * 64 * 4) + 2 * 4);
 }
 
 TEST(CompilerTest, WritesConcatenationsInPlace) {

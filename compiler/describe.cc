@@ -1,5 +1,7 @@
 #include "compiler/describe.h"
 
+#include <algorithm>
+#include <map>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -25,6 +27,34 @@ std::string NameOf(const StagedGraph& staged, const Step& step) {
       "(", absl::StrJoin(staged.reads[step.stage].reduced, "x"), ")");
 }
 
+// The bytes of its tensors that a kernel touches, each once. A gather touches
+// no more of a table than it has results.
+int64_t BytesMoved(const StagedGraph& staged, const Kernel& kernel) {
+  std::map<int, double> touched;  // Elements, by tensor.
+  for (const Step& step : kernel.steps) {
+    if (step.stage < 0) continue;
+    const StageReads& reads = staged.reads[step.stage];
+    Shape loops = staged.graph[step.node].shape;
+    touched[staged.stages[step.stage].tensor] +=
+        static_cast<double>(Elements(loops));
+    loops.insert(loops.end(), reads.reduced.begin(), reads.reduced.end());
+    for (const Read& read : reads.reads) {
+      double count = read.repeats;
+      ForEachLoop(read.loops, [&](int loop) { count *= loops[loop]; });
+      touched[read.tensor] += count;
+    }
+  }
+  double bytes = 0;
+  for (const Slot& slot : kernel.slots) {
+    for (const int index : slot.tensors) {
+      const Tensor& tensor = staged.tensors[index];
+      bytes += std::min(static_cast<double>(tensor.bytes()),
+                        touched[index] * DeviceBits(tensor.element) / 8);
+    }
+  }
+  return static_cast<int64_t>(bytes);
+}
+
 }  // namespace
 
 KernelInfo Describe(const StagedGraph& staged, const Kernel& kernel,
@@ -48,11 +78,7 @@ KernelInfo Describe(const StagedGraph& staged, const Kernel& kernel,
   for (const int label : labels) info.labels.push_back(graph.labels[label]);
   info.schedule =
       absl::StrCat(Elements(kernel.tiles), " groups, ", ToString(schedule));
-  for (const Slot& slot : kernel.slots) {
-    for (const int tensor : slot.tensors) {
-      info.bytes += staged.tensors[tensor].bytes();
-    }
-  }
+  info.bytes = BytesMoved(staged, kernel);
   return info;
 }
 

@@ -30,7 +30,8 @@ def check(engine):
 
 def in_new_process(function, **environment):
     """Runs one of this file's functions, and returns what it wrote to stderr."""
-    environment = os.environ | {"PYTHONPATH": str(engines.ROOT)} | environment
+    paths = [str(engines.ROOT), *filter(None, [os.environ.get("PYTHONPATH")])]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)} | environment
     result = subprocess.run(
         [sys.executable, __file__, function.__name__], env=environment, capture_output=True, text=True, timeout=120
     )
