@@ -137,17 +137,25 @@ Value Transposed(Value keys, const Coords& source_at) {
 
 }  // namespace
 
-Graph FuseAttention(const Graph& graph) {
+Graph FuseAttention(const Graph& graph, const DeviceInfo& device) {
   std::map<NodeId, Access> scores_of;  // By the sum that they weigh.
   std::map<NodeId, int> mask_of;       // By the addition; the operand's number.
   std::map<NodeId, NodeId> keys_of;    // By the product.
   for (NodeId id = 0; id < graph.size(); ++id) {
     const std::optional<Access> scores = MatchScores(graph, graph[id]);
     if (!scores) continue;
-    scores_of.emplace(id, *scores);
     const std::optional<NodeId> dots = FindProduct(graph, scores->node);
-    if (!dots) continue;
     const NodeId last = Source(graph, scores->node).node;
+    // Scores that one kernel may not be able to keep to itself must fit a slot.
+    // If they do not, the plain softmax is cut into pieces that do.
+    constexpr int kSlotsForAMask = 8;
+    const bool stay_in_kernel =
+        dots && (last == *dots || device.max_storage_blocks >= kSlotsForAMask);
+    if (!stay_in_kernel &&
+        8 * Elements(graph[last].shape) > device.max_block_bytes)
+      continue;
+    scores_of.emplace(id, *scores);
+    if (!dots) continue;
     if (IsMap(graph[last], Function::kAdd))
       mask_of[last] = FindProduct(graph, graph[last].operands[0]) ? 1 : 0;
     const NodeId product = graph[*dots].operands[0];

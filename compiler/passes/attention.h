@@ -3,6 +3,7 @@
 #ifndef GLINFER_COMPILER_PASSES_ATTENTION_H_
 #define GLINFER_COMPILER_PASSES_ATTENTION_H_
 
+#include "common/device_info.h"
 #include "common/graph.h"
 
 namespace glinfer::compiler {
@@ -13,7 +14,7 @@ namespace glinfer::compiler {
 // - a mask that is added to the scores selects between them and itself, so that
 //   a score which it removes need not be computed;
 // - keys that many queries read are stored transposed, for whole fetches.
-Graph FuseAttention(const Graph& graph);
+Graph FuseAttention(const Graph& graph, const DeviceInfo& device);
 
 }  // namespace glinfer::compiler
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -89,7 +90,16 @@ Coords SourceCoords(const Node& view, const Box& box) {
 class Cutter {
  public:
   Cutter(const Graph& graph, const DeviceInfo& device, double limit)
-      : graph_(graph), limit_(limit), is_root_(Fuse(graph, device).is_root) {}
+      : graph_(graph), limit_(limit), is_root_(Fuse(graph, device).is_root) {
+    for (const Node& node : graph.nodes) {
+      if (node.op != Op::kReduce || node.function != Function::kSoftmax)
+        continue;
+      NodeId id = node.operands[0];
+      while (!is_root_[id] && graph[id].op == Op::kView)
+        id = graph[id].operands[0];
+      scores_.insert(id);
+    }
+  }
 
   Graph Run() {
     return Builder::Rewrite(graph_, [&](NodeId id, const auto& copies) {
@@ -130,7 +140,8 @@ class Cutter {
                                 ? !node.expand.make
                                 : is_root_[id] && IsFormula(node);
     const double bytes = Bytes(node, node.shape);
-    return can_be_cut && bytes > limit_ && bytes <= kMostPieces * limit_;
+    return can_be_cut && scores_.count(id) == 0 && bytes > limit_ &&
+           bytes <= kMostPieces * limit_;
   }
 
   bool ReadsLarge(NodeId id) {
@@ -316,6 +327,7 @@ class Cutter {
   const Graph& graph_;
   const double limit_;
   const std::vector<bool> is_root_;
+  std::set<NodeId> scores_;  // Of softmax sums. Those are never stored.
   std::map<NodeId, bool> reads_large_;
   std::map<NodeId, Joint> joints_;  // By their nodes in the new graph.
 

@@ -461,7 +461,7 @@ absl::StatusOr<StagedGraph> MakeStages(const Graph& graph,
   const std::optional<Graph> faster =
       options.fast_forms ? UseWinograd(plain, device) : std::nullopt;
   Graph simple =
-      Simplify(FuseAttention(faster ? *faster : plain), device, chosen);
+      Simplify(FuseAttention(faster ? *faster : plain, device), device, chosen);
   if (const std::optional<Graph> cut = CutLargeTensors(simple, device)) {
     simple = Simplify(*cut, device, chosen);
   }
