@@ -15,9 +15,9 @@ namespace glinfer {
 template <typename Visit>
 void ForEachField(DeviceInfo& info, Visit visit) {
   auto& [name, driver, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s,
-         t] = info;
+         t, u] = info;
   visit(std::quoted(name), std::quoted(driver), a, b, c, d, e, f, g, h, i, j, k,
-        l, m, n, o, p, q, r, s, t);
+        l, m, n, o, p, q, r, s, t, u);
 }
 
 inline void WriteDevice(DeviceInfo info, std::ostream& out) {
