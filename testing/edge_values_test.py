@@ -16,7 +16,8 @@ from ops.recurrent_test import float_lstm, lstm, real, rnn
 from ops.resampling_test import resample
 from ops.stablehlo_test import FOLDS, gather_options, scatter, windows
 from testing import engines
-from testing.edge_oracle import FLOATS, FLOOR, LARGEST, SEEDS, Kind, check_edges, is_right
+from testing.control_flow import assign, branch, initialize, read, repeat
+from testing.edge_oracle import FLOATS, FLOOR, LARGEST, SEEDS, Kind, check_edges, edge_values, is_right
 from testing.net import Net
 from testing.oracle import HALF_PRECISION, single_op
 from testing.tensors import boolean, c64, const, f16, f32, i8, i16, i32, i64, u8, u16, u32
@@ -318,6 +319,34 @@ def test_Resampler():
     image, _ = inputs = net.sample_inputs()
     (ours,) = engines.Standalone(net.build())(inputs)
     assert is_right(ours, np.array(resample([image, np.nan_to_num(points, nan=-1)])), FLOOR).all()
+
+
+@pytest.mark.parametrize("count", [const(0), const(3), i32(lo=0, hi=3)], ids=["none", "constant", "open"])
+@pytest.mark.parametrize("x", [X, N], ids=["float32", "int32"])
+def test_WHILE(x, count):
+    net = Net()
+    net.graph.outputs = list(repeat(net, count, [x, x], lambda body, i, a, b: [b, body.op("NEG", [a], x)]))
+    check_edges(net, Kind.EXACT)
+
+
+@pytest.mark.parametrize("taken", [True, False])
+@pytest.mark.parametrize("x", [X, N], ids=["float32", "int32"])
+def test_IF(x, taken):
+    """The infinities and NaNs of the branch that is not taken must not reach the result."""
+    net = Net()
+    then, otherwise = lambda inner, a, b: [inner.op("MUL", [a, b], x), a], lambda inner, a, b: [b, a]
+    net.graph.outputs = list(branch(net, boolean(1).holding([taken]), [x, x], then, otherwise))
+    check_edges(net, Kind.EXACT)
+
+
+@pytest.mark.parametrize("x", [X, N], ids=["float32", "int32"])
+def test_CALL_ONCE_then_VAR_HANDLE_then_READ_VARIABLE_then_ASSIGN_VARIABLE(x):
+    """Each run returns the input of the run before it, and the first returns the initial values."""
+    net = Net()
+    initialize(net, last=x.const(np.resize(edge_values(x), x.shape)))
+    net.graph.outputs = [net.op("NEG", [read(net, "last", x)], x)]
+    assign(net, "last", x)
+    check_edges(net, Kind.EXACT)
 
 
 def test_no_op_is_missed():
