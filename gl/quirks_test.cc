@@ -26,7 +26,7 @@ TEST(Quirks, FollowTheRenderer) {
   EXPECT_TRUE(For("Adreno (TM) 740").info.prefers_textures);
   EXPECT_TRUE(For("Mali-G78").info.rejects_readonly_blocks);
   EXPECT_TRUE(For("PowerVR Rogue GE8320").needs_surface);
-  EXPECT_EQ(For("NVIDIA H200/PCIe/SSE2").info.max_accumulators, 16);
+  EXPECT_EQ(For("NVIDIA H200/PCIe/SSE2").info.max_accumulators, 24);
   EXPECT_EQ(For("llvmpipe (LLVM 15)").info.max_loop_iterations, 65535);
   EXPECT_FALSE(For("ANGLE (Google, SwiftShader Device)").program_binaries);
   EXPECT_FALSE(For("V3D 4.2").info.software);
