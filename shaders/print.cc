@@ -155,8 +155,16 @@ class Printer {
       return absl::StrCat(code_.Let("bool", tests[0]), " ? ", if_true, " : ",
                           if_false);
     }
-    return absl::StrCat("mix(", if_false, ", ", if_true, ", bvec4(",
-                        absl::StrJoin(tests, ", "), "))");
+    // One driver gets mix() wrong where some of its tests are constant.
+    for (size_t i = 0; i < tests.size(); ++i) {
+      const auto lane = [&](Register x) {
+        return x.type.is_vector ? Name(x) + "." + "xyzw"[i] : Name(x);
+      };
+      tests[i] =
+          absl::StrCat(code_.Let("bool", tests[i]), " ? ", lane(choose.if_true),
+                       " : ", lane(choose.if_false));
+    }
+    return absl::StrCat(TypeName(type), "(", absl::StrJoin(tests, ", "), ")");
   }
 
   std::string Text(const ir::Load& load, ir::Type type) {

@@ -182,6 +182,10 @@ Register Values::MapAt(const Node& node, const Coords& at) {
 void Values::KeepFromFolding(const Node& map, std::vector<Register>& operands) {
   const Function f = map.function;
   if (f == Function::kSelect) {
+    // A padded condition may be constant in only some of its lanes.
+    const Node& condition = graph_[map.operands[0]];
+    if (condition.op == Op::kView && condition.fill)
+      operands[0] = builder_.Exact(operands[0]);
     for (const int i : {1, 2}) operands[i] = builder_.Rounded(operands[i]);
     return;
   }

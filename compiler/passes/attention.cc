@@ -154,7 +154,12 @@ Graph FuseAttention(const Graph& graph, const DeviceInfo& device) {
     if (!stay_in_kernel &&
         8 * Elements(graph[last].shape) > device.max_block_bytes)
       continue;
-    scores_of.emplace(id, *scores);
+    // A work group takes whole rows, so the few rows of a decoder's step would
+    // leave most cores idle. Their scores are small, and may as well be stored.
+    constexpr int64_t kFewRows = 64;
+    const Shape& shape = graph[scores->node].shape;
+    if (Elements(shape) >= kFewRows * shape.back())
+      scores_of.emplace(id, *scores);
     if (!dots) continue;
     if (IsMap(graph[last], Function::kAdd))
       mask_of[last] = FindProduct(graph, graph[last].operands[0]) ? 1 : 0;
@@ -163,7 +168,7 @@ Graph FuseAttention(const Graph& graph, const DeviceInfo& device) {
     if (NeedsTransposing(graph, keys, graph[product].shape))
       keys_of[product] = keys;
   }
-  if (scores_of.empty()) return graph;
+  if (scores_of.empty() && mask_of.empty() && keys_of.empty()) return graph;
   return Builder::Rewrite(graph, [&](NodeId id,
                                      const std::vector<Value>& copies) {
     const std::vector<NodeId>& operands = graph[id].operands;
