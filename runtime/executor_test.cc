@@ -1,5 +1,6 @@
 #include "runtime/executor.h"
 
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
@@ -123,17 +124,41 @@ int Plans() {
   return wanted != nullptr ? std::stoi(wanted) : 6;
 }
 
+constexpr size_t kKindsOfStep = 11;
+
+void NoteKindsOfStep(const Kernel& kernel, std::set<std::string>& kinds) {
+  for (const Step& step : kernel.steps) {
+    const auto note = [&](bool holds, const char* kind) {
+      if (holds) kinds.insert(kind);
+    };
+    note(step.stage < 0, "copy");
+    note(step.shared < 0 && &step != &kernel.steps.back(), "sibling");
+    note(step.halo.has_value(), "halo");
+    note(step.shared >= 0 && step.writes_tensor, "handed on and written");
+    note(step.partials >= 0 && !step.partials_overlap, "split");
+    note(step.rows >= 0 && step.shared >= 0, "sorted and handed on");
+    note(step.partials_overlap, "split over its sources");
+    note(step.nest.shares > kFoldRadix, "folded twice");
+    note(step.follows_chunks && step.stage < 0, "copy of a chunk");
+    note(step.follows_chunks && step.stage >= 0, "stage in chunks");
+    note(step.nest.block > 4, "large block");
+  }
+}
+
 TEST(ExecutorTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
   const std::shared_ptr<Device> devices[] = {
       NewDevice(), NewDevice(gl::Limits::kDevice, "", "fetch_blocks"),
       NewDevice(gl::Limits::kEs31)};
+  const std::array builds = {
+      Residuals,   SqueezeAndExcite,    Attention,     Heads,
+      NarrowTypes, LongFoldsAndLookups, SortedRows,    WideConvolution,
+      DenseBlock,  TransformedRows,     LongAttention, WideBlock};
   std::set<std::string> kinds;
   std::minstd_rand random;
-  for (const auto build :
-       {Residuals, SqueezeAndExcite, Attention, Heads, NarrowTypes,
-        LongFoldsAndLookups, SortedRows, WideConvolution, DenseBlock,
-        TransformedRows, LongAttention, WideBlock}) {
-    const Graph graph = Make(build);
+  // The draws follow the cost model, so a rare kind may need further rounds.
+  for (size_t turn = 0; turn < 4 * builds.size(); ++turn) {
+    if (turn >= builds.size() && kinds.size() == kKindsOfStep) break;
+    const Graph graph = Make(builds[turn % builds.size()]);
     Oracle oracle(graph);
     for (int trial = 0; trial < Plans(); ++trial) {
       Device& device = *devices[trial % 3];
@@ -147,26 +172,11 @@ TEST(ExecutorTest, EveryKindOfScheduleGivesTheEvaluatorsResults) {
       for (const Kernel& kernel : CheckRandomPlan(
                device, Must(compiler::MakeStages(graph, info, options)), random,
                oracle, 1e-5)) {
-        for (const Step& step : kernel.steps) {
-          const auto note = [&](bool holds, const char* kind) {
-            if (holds) kinds.insert(kind);
-          };
-          note(step.stage < 0, "copy");
-          note(step.shared < 0 && &step != &kernel.steps.back(), "sibling");
-          note(step.halo.has_value(), "halo");
-          note(step.shared >= 0 && step.writes_tensor, "handed on and written");
-          note(step.partials >= 0 && !step.partials_overlap, "split");
-          note(step.rows >= 0 && step.shared >= 0, "sorted and handed on");
-          note(step.partials_overlap, "split over its sources");
-          note(step.nest.shares > kFoldRadix, "folded twice");
-          note(step.follows_chunks && step.stage < 0, "copy of a chunk");
-          note(step.follows_chunks && step.stage >= 0, "stage in chunks");
-          note(step.nest.block > 4, "large block");
-        }
+        NoteKindsOfStep(kernel, kinds);
       }
     }
   }
-  EXPECT_THAT(kinds, testing::SizeIs(11));
+  EXPECT_THAT(kinds, testing::SizeIs(kKindsOfStep));
 }
 
 TEST(ExecutorTest, HalfProductsAreRightOnEveryScheduleOrRaiseTheGuard) {
