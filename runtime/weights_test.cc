@@ -25,7 +25,7 @@ class WeightsTest : public gl::LeakCheckedTest {
 
   const std::shared_ptr<Device> device_ = Must(Device::Create({{}, ""}));
   // With this, the compiler makes the same choices on every GPU.
-  const DeviceInfo info_;
+  const DeviceInfo info_{};
   CompileOptions options_;
 };
 
